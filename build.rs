@@ -77,6 +77,8 @@ mod layer {
         if let Ok(linker) = variable("RUSTC_LINKER") {
             cargo.args(["--config", &format!("target.{target}.linker={linker:?}")]);
         }
+        // A hook finds its caller by the frame pointer.
+        cargo.args(["--", "-C", "force-frame-pointers=yes"]);
         cargo.env(super::IS_LAYER, "1").env_remove("RUSTC_WORKSPACE_WRAPPER");
         if !cargo.stdout(io::stderr()).status()?.success() {
             return Err(io::Error::other("cargo failed, for the reason above"));

@@ -36,6 +36,10 @@ enum { SOCMEM_WRITE = 0, SOCMEM_READ = 1 };
 /* Types of mapping. Strongly ordered is the safe choice if the type is unknown. */
 enum { SOCMEM_CACHED = 0, SOCMEM_WRITE_COMBINED = 1, SOCMEM_STRONGLY_ORDERED = 2 };
 
+/* For socmem_from_ptr only: no cache needs syncing, since the memory is uncached or your design goes
+ * through a coherent port. Such a buffer is copied, and described, as strongly ordered. */
+enum { SOCMEM_COHERENT = 3 };
+
 /* cl_command_queue and cl_mem are pointers to these, so this header needs no OpenCL. */
 struct _cl_command_queue;
 struct _cl_mem;
@@ -80,7 +84,8 @@ int socmem_from_cl_mem(struct _cl_command_queue *queue, struct _cl_mem *mem,
                        socmem_buffer **buffer);
 
 /* Adopts memory that stays mapped until the buffer is closed. On aarch64, the syncs and handing over
- * also sync the cache if it is SOCMEM_CACHED; elsewhere they are barriers. */
+ * also sync the cache if it is SOCMEM_CACHED or SOCMEM_STRONGLY_ORDERED. On 32-bit ARM they refuse
+ * SOCMEM_CACHED, which no program can sync there. Otherwise they are barriers. */
 int socmem_from_ptr(void *mapped, size_t len, int mapping_type, socmem_buffer **buffer);
 
 /* Null is allowed. */
@@ -111,8 +116,8 @@ int socmem_load(socmem_buffer *buffer, size_t offset, size_t width, uint64_t *va
 /* Share a range while you keep the buffer: the first after you wrote it, the second before you read
  * what the device wrote. Where a cache has to be synced, `offset` must start a cache line and `len`
  * is rounded up to whole lines; a multiple of 64 suits every chip. The second may drop writes to
- * those lines that were not synced. Both refuse cached /dev/mem, and an OpenCL buffer whose map is a
- * copy. */
+ * those lines that you have not synced; a read-only buffer drops nobody's. Both refuse an OpenCL buffer
+ * whose map is a copy and, on 32-bit ARM, memory that may be cached and has no driver to sync it. */
 int socmem_sync_for_device(socmem_buffer *buffer, size_t offset, size_t len);
 int socmem_sync_for_cpu(socmem_buffer *buffer, size_t offset, size_t len);
 
@@ -126,7 +131,8 @@ int socmem_wait(socmem_buffer *buffer, size_t offset, uint32_t mask, uint32_t va
  * again, so serve the device first; a read-only buffer only listens. No cache is synced. */
 int socmem_wait_interrupt(socmem_buffer *buffer, unsigned timeout_ms);
 
-/* Makes your writes visible to the device, and gives it the buffer. Cached /dev/mem is refused. */
+/* Makes your writes visible to the device, and gives it the buffer. Memory whose cache cannot be
+ * synced is refused. */
 int socmem_hand_over(socmem_buffer *buffer);
 
 /* Waits for an OpenCL buffer's queue, and makes the device's writes visible to you. For a region,

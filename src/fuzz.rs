@@ -57,8 +57,10 @@ pub fn proc_files(bytes: &[u8]) {
     parse::line(bytes).as_deref().map(parse::kernel_version);
 }
 
-/// The first two bytes count the cells of an address and of a size.
+/// As a flattened tree, and as a property, where the first two bytes count the cells of an address and of a size.
 pub fn device_tree(bytes: &[u8]) {
+    let boot_tree = crate::system::BootTree::parse(bytes);
+    assert!(boot_tree.iter().flat_map(|tree| &tree.memreserve).all(|span| span.start < span.end));
     let [address_cells, size_cells, property @ ..] = bytes else { return };
     let (address_cells, size_cells) = (u64::from(*address_cells), u64::from(*size_cells));
     let spans = parse::reg(property, address_cells, size_cells).unwrap_or_default();

@@ -203,7 +203,8 @@ fn a_region_that_even_a_read_can_disturb_is_read_only_if_it_is_named() {
         assert_eq!(common::distinct(&read(" --memory r"), &filter, "case status"), ["read ok"]);
     }
     assert_eq!(written_around(&board, "dev/mem", 0xc000_0000), [false; 3]);
-    assert_eq!(board.attribute("sync_for_device"), "0");
+    // Only root sees every writer, so any other reader writes the lines back first.
+    assert_eq!(board.attribute("sync_for_device") == "0", nix::unistd::geteuid().is_root());
 }
 
 #[test]

@@ -14,6 +14,7 @@ use crate::memory::region::Purpose;
 /// In the order of the header's numbers.
 const MAPPING_TYPES: [MappingType; 3] =
     [MappingType::Cached, MappingType::WriteCombined, MappingType::StronglyOrdered];
+const COHERENT: c_int = 3;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn socmem_open_region(
@@ -79,8 +80,13 @@ unsafe extern "C" fn socmem_from_ptr(
     buffer: Out<Box<Handle>>,
 ) -> c_int {
     create(buffer, || {
+        if mapping_type == COHERENT {
+            // SAFETY: the caller keeps the span mapped.
+            return Ok(unsafe { Buffer::from_coherent_ptr(mapped.cast(), len) }?);
+        }
         let Some(&mapping) = MAPPING_TYPES.get(mapping_type as usize) else {
-            let known = "SOCMEM_CACHED, SOCMEM_WRITE_COMBINED or SOCMEM_STRONGLY_ORDERED";
+            let known =
+                "SOCMEM_CACHED, SOCMEM_WRITE_COMBINED, SOCMEM_STRONGLY_ORDERED or SOCMEM_COHERENT";
             return Err(invalid(format!("{mapping_type} is no mapping type; give {known}")));
         };
         // SAFETY: the caller keeps the span mapped.

@@ -91,6 +91,9 @@ pub struct Region {
     /// Empty is all that it offers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mappings: Vec<String>,
+    /// No cache needs syncing: the memory is uncached, or the design goes through a coherent port.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub coherent: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bridge: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -23,10 +23,18 @@ pub fn find(daemon: &Daemon, name: &RunName) -> Result<Found, Refusal> {
             "there is no previous run, since the daemon has fewer than two that have ended"
                 .to_owned()
         }),
-        RunName::Label(label) => newest(daemon, &with_label(daemon, all_ids(daemon), label))
+        RunName::Label(label) => [daemon.store.pinned_ids(), all_ids(daemon)]
+            .into_iter()
+            .find_map(|ids| newest(daemon, &with_label(daemon, ids, label)))
             .ok_or_else(|| format!("no run has the label {label:?}; {}", what_is_kept(daemon))),
     };
     found.map_err(Refusal::no_such_run)
+}
+
+/// Whether or not an older one is pinned. `None` for any other kind of name.
+pub fn newest_with_label(daemon: &Daemon, name: &RunName) -> Option<u64> {
+    let RunName::Label(label) = name else { return None };
+    Some(newest(daemon, &with_label(daemon, all_ids(daemon), label))?.0)
 }
 
 fn get(daemon: &Daemon, id: u64) -> Result<Arc<KeptRun>, Refusal> {

@@ -126,8 +126,10 @@ fn cancel(daemon: &Daemon, run: &RunName) -> Result<IdReply, Refusal> {
     Err(Refusal::bad_request(format!("run {id} has already ended")))
 }
 
+/// A label means its newest run here, so that a new baseline can take over from a pinned one.
 fn pin(daemon: &Daemon, run: &RunName) -> Result<IdReply, Refusal> {
-    let (id, _) = find_ended(daemon, run)?;
+    let newest = history::newest_with_label(daemon, run).map(RunName::Id);
+    let (id, _) = find_ended(daemon, newest.as_ref().unwrap_or(run))?;
     match daemon.store.pin(id) {
         Ok(()) => Ok(IdReply { id }),
         Err(PinError::Store(error)) => {
@@ -137,16 +139,12 @@ fn pin(daemon: &Daemon, run: &RunName) -> Result<IdReply, Refusal> {
     }
 }
 
-/// A label means a pinned run, if there is one. A damaged run can be unpinned by its id.
+/// A damaged run can be unpinned by its id.
 fn unpin(daemon: &Daemon, run: &RunName) -> Result<IdReply, Refusal> {
-    let pinned = match run {
-        RunName::Id(id) => Some(*id).filter(|&id| daemon.store.is_pinned(id)),
-        RunName::Label(label) => {
-            history::with_label(daemon, daemon.store.pinned_ids(), label).first().copied()
-        }
-        RunName::Latest | RunName::Previous => None,
+    let id = match run {
+        RunName::Id(id) if daemon.store.is_pinned(*id) => *id,
+        _ => history::find(daemon, run)?.0,
     };
-    let id = pinned.map_or_else(|| history::find(daemon, run).map(|(id, _)| id), Ok)?;
     let failed = |error| Refusal::busy(format!("run {id} is still pinned: {error}"));
     daemon.store.unpin(id).map(|()| IdReply { id }).map_err(failed)
 }

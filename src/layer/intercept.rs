@@ -20,7 +20,8 @@ macro_rules! intercept {
 
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name($($argument: $type),*) -> $outcome {
-                handle(next::preloaded(), $($argument),*)
+                let object = ($($argument,)*).0 as usize;
+                handle(next::preloaded($crate::layer::caller::caller!(), object), $($argument),*)
             }
 
             pub unsafe extern "C" fn layered($($argument: $type),*) -> $outcome {

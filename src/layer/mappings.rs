@@ -10,7 +10,7 @@ use nix::errno::Errno;
 use nix::libc::{self, MAP_FAILED, MAP_SHARED, O_SYNC, off_t, off64_t};
 
 use super::settings::say;
-use super::thread;
+use super::{thread, views};
 use crate::capture::Notice;
 use crate::system;
 
@@ -18,6 +18,7 @@ type Mmap = unsafe extern "C" fn(*mut c_void, usize, c_int, c_int, c_int, off64_
 
 /// Looked up as the layer is loaded. An allocator may map before that, and `dlsym` may allocate.
 static NEXT: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+static NEXT_MUNMAP: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -25,6 +26,7 @@ static FIND_NEXT: unsafe extern "C" fn() = {
     unsafe extern "C" fn find() {
         const NAME: &CStr = c"mmap64";
         NEXT.store(libc::dlsym(libc::RTLD_NEXT, NAME.as_ptr()), Relaxed);
+        NEXT_MUNMAP.store(libc::dlsym(libc::RTLD_NEXT, c"munmap".as_ptr()), Relaxed);
     }
     find
 };
@@ -67,6 +69,16 @@ unsafe extern "C" fn mmap64(
         Errno::set_raw(errno);
     }
     mapped
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn munmap(at: *mut c_void, len: usize) -> c_int {
+    type Munmap = unsafe extern "C" fn(*mut c_void, usize) -> c_int;
+    views::end_within(at.addr()..at.addr().saturating_add(len));
+    match std::mem::transmute::<*mut c_void, Option<Munmap>>(NEXT_MUNMAP.load(Relaxed)) {
+        Some(next) => next(at, len),
+        None => libc::syscall(libc::SYS_munmap, at, len) as c_int,
+    }
 }
 
 unsafe fn note(file: c_int, offset: u64, bytes: u64) -> Option<()> {

@@ -8,6 +8,7 @@
 mod ask;
 mod boost;
 mod call;
+mod caller;
 mod commands;
 mod entry;
 mod events;

@@ -37,6 +37,10 @@ pub fn enter_callback() -> Option<Visit> {
     (PLACE.get() != Place::Locked).then(|| enter(Place::Callback))
 }
 
+pub fn is_locked() -> bool {
+    PLACE.get() == Place::Locked
+}
+
 /// The same for as long as the thread lives, and no other's meanwhile.
 pub fn id() -> usize {
     PLACE.with(|place| place.as_ptr().addr())

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
@@ -9,6 +10,7 @@ use std::sync::{Arc, LazyLock};
 use opencl_sys::*;
 
 use super::settings::{SETTINGS, say};
+use super::thread::{self, Place};
 use crate::capture::Notice;
 use crate::memory::{Remapper, View};
 use crate::opencl::{Access, Mem, Queue, Runtime};
@@ -18,9 +20,25 @@ use crate::system;
 /// `CL_MEM_USE_HOST_PTR`, and the three `CL_MEM_HOST_*` limits.
 pub const FLAGS_TO_PASS_ON: u64 = CL_MEM_USE_HOST_PTR | 1 << 7 | 1 << 8 | 1 << 9;
 
-/// Each with the program's references to its buffer.
-static VIEWS: PerProcess<BTreeMap<usize, (Arc<View>, usize)>> = PerProcess::new();
+static VIEWS: PerProcess<Views> = PerProcess::new();
 static HAS_ANY: AtomicBool = AtomicBool::new(false);
+
+/// A view lasts until the runtime frees its buffer. That can be long after the program's last
+/// release, since queued commands keep a buffer, and can happen inside any call.
+#[derive(Default)]
+struct Views {
+    by_origin: BTreeMap<usize, Arc<View>>,
+    /// The origin of each buffer that the program has, and its references to it.
+    by_handle: BTreeMap<usize, (usize, usize)>,
+}
+
+fn with_views<T>(work: impl FnOnce(&mut Views) -> Option<T>) -> Option<T> {
+    if !HAS_ANY.load(Relaxed) {
+        return None;
+    }
+    let _visit = thread::enter(Place::Locked);
+    work(&mut VIEWS.lock())
+}
 
 pub unsafe fn add(cl: Runtime, context: cl_context, mem: cl_mem, flags: u64) -> Option<()> {
     static HAS_DRIVER: LazyLock<bool> = LazyLock::new(|| system::root().join("dev/acl0").exists());
@@ -35,36 +53,48 @@ pub unsafe fn add(cl: Runtime, context: cl_context, mem: cl_mem, flags: u64) -> 
     queue.unmap(&buffer, start).ok()?;
     let view = view.map_err(|why| say(Notice::NoView { since: why.to_string() })).ok()?;
     HAS_ANY.store(true, Relaxed);
-    VIEWS.lock().insert(mem as usize, (Arc::new(view), 1));
+    with_views(|views| {
+        views.by_handle.insert(mem as usize, (start.addr(), 1));
+        views.by_origin.insert(start.addr(), Arc::new(view))
+    });
     Some(())
 }
 
 pub fn of(mem: cl_mem) -> Option<Arc<View>> {
-    HAS_ANY.load(Relaxed).then(|| Some(VIEWS.lock().get(&(mem as usize))?.0.clone()))?
+    with_views(|views| views.by_origin.get(&views.by_handle.get(&(mem as usize))?.0).cloned())
 }
 
 pub fn retain(mem: cl_mem) {
-    if HAS_ANY.load(Relaxed) {
-        VIEWS.lock().entry(mem as usize).and_modify(|(_, references)| *references += 1);
-    }
+    with_views(|views| views.by_handle.get_mut(&(mem as usize)).map(|it| it.1 += 1));
 }
 
-/// Comes before the real release, which may unmap the driver's mapping.
 pub fn release(mem: cl_mem) {
-    let Some(view) = of(mem) else { return };
-    view.drain();
-    let mut views = VIEWS.lock();
-    match views.get_mut(&(mem as usize)) {
-        Some((_, references)) if *references > 1 => *references -= 1,
-        _ => drop(views.remove(&(mem as usize))),
+    drain();
+    with_views(|views| {
+        let (_, references) = views.by_handle.get_mut(&(mem as usize))?;
+        *references -= 1;
+        (*references == 0).then(|| views.by_handle.remove(&(mem as usize)))
+    });
+}
+
+/// Comes before a range is unmapped, which is how the runtime frees a buffer.
+pub fn end_within(addresses: Range<usize>) {
+    // An allocator may unmap while this thread holds the lock.
+    if thread::is_locked() {
+        return;
     }
+    with_views(|views| {
+        let (&origin, view) = views.by_origin.range(addresses.clone()).next()?;
+        view.drain();
+        views.by_origin.retain(|origin, _| !addresses.contains(origin));
+        views.by_handle.retain(|_, (origin, _)| !addresses.contains(origin));
+        Some(origin)
+    });
 }
 
 /// Gets the stores that the program made through any view to the DDR.
 pub fn drain() {
-    if HAS_ANY.load(Relaxed) {
-        VIEWS.lock().values().next().inspect(|(view, _)| view.drain());
-    }
+    with_views(|views| views.by_origin.values().next().map(|view| view.drain()));
 }
 
 /// Where the view shows what the runtime has mapped at `mapped`.

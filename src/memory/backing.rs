@@ -85,6 +85,19 @@ pub trait Backing: UnwindSafe + RefUnwindSafe {
 impl Backing for MmapRaw {}
 
 /// Memory that its owner keeps mapped.
-pub struct Borrowed;
+pub struct Borrowed {
+    pub cannot_be_synced: bool,
+}
 
-impl Backing for Borrowed {}
+impl Backing for Borrowed {
+    fn sync_unit(&self) -> Result<usize, &'static str> {
+        const WHY: &str = "this memory is cached, and this CPU lets no program sync a cache, so the \
+            device could see stale data. If your design goes through a coherent port, adopt it as \
+            SOCMEM_COHERENT (Buffer::from_coherent_ptr in Rust); otherwise use a cached u-dma-buf region";
+        if self.cannot_be_synced { Err(WHY) } else { Ok(1) }
+    }
+
+    fn check_device_access(&self) -> Result<(), Error> {
+        self.sync_unit().map(drop).map_err(|why| Error::new(ErrorKind::Refused, why))
+    }
+}

@@ -17,6 +17,10 @@ pub struct Memory {
     pub declared_type: Option<MappingType>,
     /// An FPGA would see stale data here, and nothing can sync it: cached /dev/mem.
     pub stale_for_device: bool,
+    /// It may be cached, this CPU cannot sync it, and the user has not called it coherent. So the
+    /// library refuses its syncs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cannot_be_synced: bool,
     /// DDR that `mem=` cut off: strongly ordered with or without O_SYNC.
     pub outside_ram: bool,
     /// Device memory on 64-bit ARM, where an unaligned access raises SIGBUS.

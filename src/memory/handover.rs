@@ -14,7 +14,8 @@ use crate::opencl::{Access, Event};
 pub struct DeviceBuffer(Buffer);
 
 impl Buffer {
-    /// False for cached /dev/mem, which nothing can sync: a device would see stale data.
+    /// False for a mapping that may be cached and that nothing can sync, such as cached /dev/mem on
+    /// 32-bit ARM: a device could see stale data.
     pub fn can_hand_over(&self) -> bool {
         self.check_can_hand_over().is_ok()
     }

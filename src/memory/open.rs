@@ -81,8 +81,11 @@ impl Buffer {
         Self::of_mem(&queue, mem).mapped_fastest(&queue)
     }
 
-    /// Adopts memory that the caller has mapped. A sync is a barrier. On aarch64 it also syncs the
-    /// lines of cached memory, which no other CPU lets a program do.
+    /// Adopts memory that the caller has mapped.
+    ///
+    /// On aarch64 a sync also syncs the cache, unless the memory is write-combined. 32-bit ARM lets no
+    /// program do that, so there the syncs and `hand_over` refuse cached memory; see
+    /// [`from_coherent_ptr`](Self::from_coherent_ptr). Otherwise a sync is a barrier.
     ///
     /// # Safety
     /// The `len` bytes at `start` stay readable and writable while the buffer lives, and no
@@ -92,17 +95,30 @@ impl Buffer {
         len: usize,
         mapping: MappingType,
     ) -> Result<Self, Error> {
-        refuse_null(start.cast(), "the pointer")?;
-        refuse_empty(len)?;
-        if isize::try_from(len).is_err() || start.addr().checked_add(len).is_none() {
-            let message = format!("{len} bytes at {start:p} run past the end of the address space");
-            return Err(Error::new(ErrorKind::OutOfRange, message));
-        }
+        check_pointer(start, len)?;
+        // Strongly ordered is also what a caller gives who does not know the type.
         // SAFETY: the caller keeps it mapped, and a buffer syncs only its own bytes.
-        Ok(match unsafe { UserSync::at(start) }.filter(|_| mapping == MappingType::Cached) {
+        let sync = unsafe { UserSync::at(start) }.filter(|_| mapping != MappingType::WriteCombined);
+        let cannot_be_synced = mapping == MappingType::Cached && !system::CPU_CAN_SYNC_ANY_MAPPING;
+        Ok(match sync {
             Some(sync) => Self::new(start, len, mapping, sync),
-            None => Self::new(start, len, mapping, Borrowed),
+            None => Self::new(start, len, mapping, Borrowed { cannot_be_synced }),
         })
+    }
+
+    /// Adopts memory whose cache needs no sync: it is uncached, or your design reaches it through a
+    /// coherent port. A sync is a barrier. It is copied as the strictest type of mapping is.
+    ///
+    /// # Safety
+    /// As for [`from_ptr`](Self::from_ptr).
+    pub unsafe fn from_coherent_ptr(start: *mut u8, len: usize) -> Result<Self, Error> {
+        check_pointer(start, len)?;
+        Ok(Self::new(
+            start,
+            len,
+            MappingType::StronglyOrdered,
+            Borrowed { cannot_be_synced: false },
+        ))
     }
 
     pub(crate) fn region(
@@ -179,6 +195,16 @@ pub(super) unsafe fn adopt_mem(queue: &Queue, mem: *mut c_void) -> Result<Mem, E
     refuse_null(mem, "the cl_mem")?;
     // SAFETY: not null, so the caller vouches for it.
     unsafe { Mem::adopt(queue, mem) }.map_err(Error::opencl)
+}
+
+fn check_pointer(start: *mut u8, len: usize) -> Result<(), Error> {
+    refuse_null(start.cast(), "the pointer")?;
+    refuse_empty(len)?;
+    if isize::try_from(len).is_err() || start.addr().checked_add(len).is_none() {
+        let message = format!("{len} bytes at {start:p} run past the end of the address space");
+        return Err(Error::new(ErrorKind::OutOfRange, message));
+    }
+    Ok(())
 }
 
 fn refuse_null(pointer: *mut c_void, what: &str) -> Result<(), Error> {

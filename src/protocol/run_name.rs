@@ -11,7 +11,7 @@ pub enum RunName {
     Latest,
     /// The run before `Latest`.
     Previous,
-    /// The newest run that has it.
+    /// The pinned run that has it, or else the newest that does.
     Label(String),
 }
 

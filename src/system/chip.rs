@@ -64,24 +64,35 @@ pub enum Cure {
     UBootBridges,
 }
 
-static CHIPS: LazyLock<Vec<Chip>> = LazyLock::new(|| {
-    #[derive(Deserialize)]
-    struct File {
-        chip: Vec<Chip>,
-    }
-    let text = include_str!("../../board/chips.toml");
-    toml::from_str::<File>(text).expect("a test parses board/chips.toml").chip
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    firmware_nodes: Vec<String>,
+    chip: Vec<Chip>,
+}
+
+static FILE: LazyLock<File> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../board/chips.toml")).expect("a test parses board/chips.toml")
 });
 
 /// What a region's `bridge` may be on some chip, each once.
 pub fn bridge_names() -> Vec<&'static str> {
-    let names = CHIPS.iter().flat_map(|chip| chip.bridges.keys().map(String::as_str));
+    let names = FILE.chip.iter().flat_map(|chip| chip.bridges.keys().map(String::as_str));
     names.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Whether firmware uses the child of /reserved-memory that has this name: a word of the name starts
+/// as firmware's do on any chip, or on this one.
+pub(super) fn is_firmwares(node: &str, chip: Option<&Chip>) -> bool {
+    let name = node.split('@').next().unwrap_or(node).to_lowercase();
+    let words = format!("-{}", name.replace(['_', ',', '.'], "-"));
+    let of_chip = chip.into_iter().flat_map(|chip| &chip.firmware_nodes);
+    FILE.firmware_nodes.iter().chain(of_chip).any(|start| words.contains(&format!("-{start}")))
 }
 
 impl Chip {
     pub fn named(id: &str) -> Option<&'static Self> {
-        CHIPS.iter().find(|chip| chip.id == id)
+        FILE.chip.iter().find(|chip| chip.id == id)
     }
 
     /// For a record that has `host.board` but no `host.soc`.
@@ -108,11 +119,6 @@ impl Chip {
         self.bridges.values().flatten().copied().collect()
     }
 
-    /// Whether firmware uses the child of /reserved-memory that has this name.
-    pub(super) fn is_firmwares(&self, node: &str) -> bool {
-        self.firmware_nodes.iter().any(|prefix| node.starts_with(prefix))
-    }
-
     /// Whether a tree with this `compatible` can be this chip's.
     pub(super) fn fits(&self, compatible: &[String]) -> bool {
         match Self::listed_in(compatible) {
@@ -123,7 +129,7 @@ impl Chip {
 
     fn listed_in(compatible: &[String]) -> Option<&'static Self> {
         let any_listed = |strings: &[String]| strings.iter().any(|it| compatible.contains(it));
-        CHIPS.iter().find(|chip| any_listed(&chip.compatibles) && !any_listed(&chip.except))
+        FILE.chip.iter().find(|chip| any_listed(&chip.compatibles) && !any_listed(&chip.except))
     }
 }
 
@@ -133,7 +139,7 @@ mod tests {
 
     #[test]
     fn no_window_overlaps_ddr_or_another_window() {
-        for chip in CHIPS.iter() {
+        for chip in FILE.chip.iter() {
             let mut spans: Vec<&Span> = chip.bridges.values().flatten().chain(&chip.ddr).collect();
             spans.sort_unstable();
             assert!(spans.iter().all(|it| it.start < it.end), "{}", chip.id);

@@ -9,6 +9,8 @@ use super::{System, parse};
 /// The driver's class, and its former name.
 const CLASSES: [&str; 2] = ["sys/class/u-dma-buf", "sys/class/udmabuf"];
 const QUIRK_MMAP_OFF: u64 = 1;
+/// It is off for a coherent device, and on for any other.
+const QUIRK_MMAP_AUTO: u64 = 3;
 const MAPS_AT_OFFSET_FROM: [u32; 3] = [1, 3, 2];
 const SYNCS_IN_ONE_WRITE_FROM: [u32; 3] = [1, 4, 0];
 
@@ -25,6 +27,10 @@ pub struct DmaBuffer {
     pub ignores_sync_mode: bool,
     /// Its device is `dma-coherent`: it reaches memory through the CPU's caches.
     pub is_coherent: bool,
+    /// An IOMMU translates its device's addresses, so `span` is not physical.
+    pub is_behind_iommu: bool,
+    /// The driver maps the pages at `phys_addr` itself, and does not ask the kernel's DMA layer.
+    pub uses_quirk_mmap: bool,
     /// Older drivers map the buffer's start, whatever offset `mmap` is given.
     pub maps_at_offset: bool,
     /// A write that starts a sync can also carry its range and direction.
@@ -45,10 +51,20 @@ impl System {
             || modules.split(|&byte| byte == b'\n').any(is_it)
     }
 
+    /// The size that the module's parameter of this name asked for, such as `udmabuf0=0x100000`.
+    pub fn dma_buffer_parameter(&self, name: &str) -> Option<u64> {
+        let of_module = |module| {
+            self.files.parse(&format!("sys/module/{module}/parameters/{name}"), parse::number)
+        };
+        ["u_dma_buf", "udmabuf"].into_iter().find_map(of_module).filter(|&size| size > 0)
+    }
+
     /// The `no-map` pool that the buffer came from, or may have.
     pub fn no_map_pool(&self, buffer: &DmaBuffer) -> Option<&Reserved> {
         let holds_it = |pool: &Reserved| match buffer.span {
-            Some(span) if !pool.spans.is_empty() => span.overlaps_any(&pool.spans),
+            Some(span) if !pool.spans.is_empty() && !buffer.is_behind_iommu => {
+                span.overlaps_any(&pool.spans)
+            }
             // The kernel placed this pool at boot, so only its owner's name can tell.
             _ => pool.owners.iter().any(|owner| {
                 owner.is_dma_buffer
@@ -65,6 +81,11 @@ impl System {
         let version = self.files.parse(&format!("{folder}/driver_version"), version);
         // The oldest drivers give no version.
         let is_at_least = |release| version >= Some((release, true));
+        let quirk_mode = optional("quirk_mmap_mode");
+        let group = format!("{folder}/device/iommu_group");
+        let is_behind_iommu = self.files.has_folder(&group)
+            && self.files.parse(&format!("{group}/type"), parse::line).as_deref()
+                != Some("identity");
         DmaBuffer {
             name,
             folder: self.files.root().join(folder),
@@ -72,8 +93,14 @@ impl System {
                 .zip(required("size"))
                 .and_then(|(at, size)| Span::new(at, size)),
             device_number: self.files.parse(&format!("{folder}/dev"), parse::line),
-            ignores_sync_mode: optional("quirk_mmap_mode") == Some(QUIRK_MMAP_OFF) && !is_coherent,
+            ignores_sync_mode: quirk_mode == Some(QUIRK_MMAP_OFF) && !is_coherent,
             is_coherent,
+            is_behind_iommu,
+            uses_quirk_mmap: match quirk_mode {
+                Some(QUIRK_MMAP_OFF) => false,
+                Some(QUIRK_MMAP_AUTO) => !is_coherent,
+                _ => true,
+            },
             maps_at_offset: is_at_least(MAPS_AT_OFFSET_FROM),
             syncs_in_one_write: is_at_least(SYNCS_IN_ONE_WRITE_FROM),
         }

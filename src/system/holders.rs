@@ -45,25 +45,23 @@ impl System {
                 false => lock.hold.span.overlaps(span),
             };
             let pid = locks.iter().find(conflicts)?.pid;
-            Some(pid.map_or("another process".into(), |pid| describe(PROCESSES.as_ref(), pid)))
+            Some(pid.map_or("another process".into(), process_name))
         })
     }
 
     /// Another process that maps any of `span` for writing.
     pub fn mapper(&self, node: &Node, span: Span) -> Option<String> {
         self.observe_holder("mapper", node, span, || {
-            let (id, path) = (node.id?, fs::canonicalize(&node.path).ok()?);
-            // btrfs and overlayfs show another device number here than to stat.
-            let is_it = |Mapped { hold, path: shown, is_writable, .. }: &Mapped| {
-                let is_the_file = hold.file == id || path == Path::new(shown);
-                *is_writable && is_the_file && hold.span.overlaps(span)
-            };
-            let maps_it = |pid: &u32| {
-                let maps = fs::read(format!("{PROCESSES}/{pid}/maps"));
-                maps.is_ok_and(|bytes| parse::maps(&bytes).iter().any(is_it))
-            };
-            let processes = Path::new(PROCESSES);
-            other_pids(processes).find(maps_it).map(|pid| describe(processes, pid))
+            other_pids(PROCESSES.as_ref())
+                .find(|&pid| node.is_written_by(pid, span))
+                .map(process_name)
+        })
+    }
+
+    /// Another process that has the device open, or maps any of it.
+    pub fn opener(&self, node: &Node) -> Option<String> {
+        self.observe_holder("opener", node, Span::ALL, || {
+            node.other_users().pop().map(process_name)
         })
     }
 
@@ -77,6 +75,38 @@ impl System {
         let key = format!("{role} of {span} in {}", node.path.display());
         self.files.observe(&key, || if self.files.is_saved() { None } else { look() })
     }
+}
+
+impl Node {
+    /// The other processes that have it open or mapped.
+    pub fn other_users(&self) -> Vec<u32> {
+        let has_it_open = |pid| {
+            let open =
+                fs::read_dir(format!("{PROCESSES}/{pid}/fd")).into_iter().flatten().flatten();
+            open.filter_map(|fd| fs::metadata(fd.path()).ok())
+                .any(|it| Some(Node::id_of(&it)) == self.id)
+        };
+        let uses_it = |&pid: &u32| has_it_open(pid) || !self.mappings_of(pid).is_empty();
+        other_pids(PROCESSES.as_ref()).filter(uses_it).collect()
+    }
+
+    /// Whether that process maps any of `span` for writing.
+    pub fn is_written_by(&self, pid: u32, span: Span) -> bool {
+        self.mappings_of(pid).iter().any(|it| it.is_writable && it.hold.span.overlaps(span))
+    }
+
+    fn mappings_of(&self, pid: u32) -> Vec<Mapped> {
+        let path = fs::canonicalize(&self.path).ok();
+        let mut all = parse::maps(&fs::read(format!("{PROCESSES}/{pid}/maps")).unwrap_or_default());
+        // btrfs and overlayfs show another device number here than to stat.
+        all.retain(|it| Some(it.hold.file) == self.id || path.as_deref() == Some(it.path.as_ref()));
+        all
+    }
+}
+
+/// As "name (pid N)".
+pub fn process_name(pid: u32) -> String {
+    describe(PROCESSES.as_ref(), pid)
 }
 
 /// The mapping of this process that `address` lies in.
@@ -110,7 +140,7 @@ impl Process {
         let is_set_user = program.is_ok_and(|it| it.mode() & S_ISUID != 0);
         Self {
             pid,
-            name: describe(PROCESSES.as_ref(), pid),
+            name: process_name(pid),
             user: first_word("Uid")
                 .filter(|_| !is_set_user)
                 .and_then(|it| it.parse().ok())

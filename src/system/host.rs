@@ -40,16 +40,6 @@ impl System {
         }
     }
 
-    pub fn kernel(&self) -> Option<String> {
-        let banner = |bytes: &[u8]| Some(parse::line(bytes)?.split(' ').nth(2)?.to_owned());
-        let release = self.files.parse("proc/sys/kernel/osrelease", parse::line);
-        release.or_else(|| self.files.require("proc/version", banner))
-    }
-
-    pub fn kernel_version(&self) -> Option<(u32, u32)> {
-        parse::kernel_version(&self.kernel()?)
-    }
-
     /// The text of the kernel's build configuration, if it keeps one.
     pub fn kernel_config(&self) -> Option<Vec<u8>> {
         self.files.parse("proc/config.gz", |packed| {

@@ -5,15 +5,18 @@
 use std::cell::LazyCell;
 use std::fmt;
 
-use super::device_tree::{Cells, Consumer, DeviceRange, Node, Reserved};
+use super::device_tree::{BootTree, Cells, Consumer, DeviceRange, Node, Reserved, Standing};
 use super::parse::{self, Resource};
 use super::span::{self, Span};
-use super::{Chip, System};
-use crate::units::MIB;
+use super::{Chip, System, chip};
+use crate::units::{KIB, MIB};
 
 /// The kernel's unit for CMA pools and for telling RAM from the rest, unless it was built otherwise.
 pub const PAGE_BLOCK: u64 = 4 * MIB;
 const IOMEM: &str = "proc/iomem";
+const BOOT_TREE: &str = "sys/firmware/fdt";
+/// A 32-bit ARM kernel keeps its first page table this far below its code, at most.
+const BELOW_KERNEL: u64 = 32 * KIB;
 const PLATFORM_DEVICES: &str = "sys/bus/platform/devices";
 
 #[derive(Default)]
@@ -29,8 +32,14 @@ pub struct Layout {
     pub consumers: Vec<Consumer>,
     /// What drivers and firmware own, in the DDR and behind the bridges.
     pub claims: Vec<Claim>,
-    /// Where each range of a device's node starts, anywhere on the chip.
-    pub(super) device_starts: Vec<u64>,
+    /// Each range of a device's node, anywhere on the chip.
+    pub devices: Vec<DeviceRange>,
+    /// Only root can read it, and only from Linux 3.19.
+    pub boot_tree: Option<BootTree>,
+    /// The kernel's image, the initial RAM disk and the `/memreserve/` entries.
+    pub loaded_at_boot: Vec<Span>,
+    /// What a 64-bit kernel lists as reserved inside its RAM, for nodes and for itself.
+    pub reserved_at_boot: Vec<Span>,
     pub cells: Cells,
     /// Some reserved node or its user could not be read, so a buffer's pool may be misjudged.
     pub tree_has_gaps: bool,
@@ -39,7 +48,11 @@ pub struct Layout {
     /// Why /proc/iomem cannot confirm it.
     pub iomem_doubt: Option<Doubt>,
     /// Empty if unknown.
-    system_ram: Vec<Span>,
+    pub(super) system_ram: Vec<Span>,
+    /// How many ranges of RAM /proc/iomem lists, if it hides their addresses.
+    pub(super) hidden_ram_ranges: Option<usize>,
+    /// UEFI firmware makes holes in the RAM that the tree does not show.
+    pub(super) has_efi: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +73,8 @@ pub enum Owner {
     DmaBuffer(String),
     /// By the chip's row, where the tree only keeps the range from Linux.
     Firmware,
+    /// A `/memreserve/` entry of the tree.
+    BootLoader,
     /// A line of /proc/iomem.
     Resource(String),
 }
@@ -73,6 +88,8 @@ pub enum Doubt {
         cause: String,
     },
     HiddenAddresses,
+    /// /proc/iomem hides its addresses, and has fewer ranges of RAM than the tree would give.
+    SomeNodeIgnored,
     /// The kernel takes one of the two, or neither, by its version.
     Overlap(String, String),
 }
@@ -80,12 +97,12 @@ pub enum Doubt {
 impl Layout {
     pub(super) fn read(system: &System) -> Self {
         let mut layout = Self::default();
-        let mut devices = Vec::new();
         if let Some(tree) = Node::root(&system.files) {
             layout.read_memory(&tree, system);
             layout.tree_has_gaps = tree.first_gap().is_some();
-            devices = tree.device_ranges();
+            layout.devices = tree.device_ranges();
             layout.doubt = tree.first_gap().map(|(path, cause)| Doubt::File { path, cause });
+            layout.read_boot_tree(&tree, system);
         }
         if layout.ddr.is_empty() {
             layout.doubt.get_or_insert(Doubt::NoMemoryNode);
@@ -93,13 +110,18 @@ impl Layout {
         layout.read_command_line(system);
         let resources = layout.read_iomem(system);
 
+        let standings =
+            Vec::from_iter(layout.reserved.iter().map(|it| layout.standing(it, system)));
+        layout.reserved.iter_mut().zip(standings).for_each(|(node, its)| node.standing = its);
+
         layout.claims = layout.reserved_claims();
+        let memreserve = layout.boot_tree.iter().flat_map(|tree| &tree.memreserve);
+        layout.claims.extend(memreserve.map(|&span| Claim { span, owner: Owner::BootLoader }));
         let firmware = system.chip().map_or(&[][..], |chip| &chip.firmware_ranges);
         let unmarked = span::intersect(firmware, &layout.cut_off).into_iter();
         layout.claims.extend(unmarked.map(|span| Claim { span, owner: Owner::Firmware }));
-        layout.device_starts = devices.iter().map(|device| device.span.start).collect();
-        layout.claims.extend(layout.device_claims(devices, system));
-        for buffer in system.dma_buffers() {
+        layout.claims.extend(layout.device_claims(system));
+        for buffer in system.dma_buffers().into_iter().filter(|it| !it.is_behind_iommu) {
             let owner = Owner::DmaBuffer(buffer.name);
             layout.claims.extend(buffer.span.map(|span| Claim { span, owner }));
         }
@@ -120,6 +142,26 @@ impl Layout {
         }
     }
 
+    /// What the kernel may hand out: its RAM, less the nodes without `no-map` that it honoured.
+    pub fn used_by_linux(&self) -> Vec<Span> {
+        span::subtract(&self.linux(), &self.reserved_but_mapped())
+    }
+
+    pub fn reserved_but_mapped(&self) -> Vec<Span> {
+        self.reserved_spans(|node| !node.no_map && node.standing == Standing::Honoured)
+    }
+
+    /// The RAM that the kernel started with, before it read /reserved-memory.
+    pub fn given_at_boot(&self) -> Vec<Span> {
+        span::subtract(&self.ddr, &self.cut_off)
+    }
+
+    /// The last eighth of each bank. U-Boot lives at the top, and puts the tree and the initial RAM
+    /// disk below itself: 21 MiB down on a PYNQ-Z2, and over 160 MiB down on a Zynq MPSoC.
+    pub fn bank_tops(&self) -> Vec<Span> {
+        self.ddr.iter().map(|bank| Span { start: bank.end - bank.size() / 8, ..*bank }).collect()
+    }
+
     /// The ranges of the reserved nodes that pass `test`.
     pub fn reserved_spans(&self, test: impl Fn(&Reserved) -> bool) -> Vec<Span> {
         self.reserved.iter().filter(|node| test(node)).flat_map(|it| it.spans.clone()).collect()
@@ -131,11 +173,16 @@ impl Layout {
 
     /// The DDR that the tree and `mem=` keep from the kernel. /proc/iomem may yet disagree.
     pub fn set_aside(&self) -> Vec<Span> {
-        span::join(&[self.reserved_spans(|node| node.no_map), self.cut_off.clone()].concat())
+        let no_map = self.reserved_spans(|node| node.no_map && node.why_ignored().is_none());
+        span::join(&[no_map, self.cut_off.clone()].concat())
     }
 
-    pub fn claim_on(&self, span: Span) -> Option<&Claim> {
-        self.claims.iter().find(|claim| claim.span.overlaps(span))
+    pub fn device_in(&self, node: &Reserved) -> Option<&DeviceRange> {
+        self.devices.iter().find(|device| device.span.overlaps_any(&node.spans))
+    }
+
+    pub fn claims_on(&self, span: Span) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(move |claim| claim.span.overlaps(span))
     }
 
     /// What `span` cannot be shown free of, before /proc/iomem is asked.
@@ -164,7 +211,7 @@ impl Layout {
         let is_its_own = |claim: &&Claim| match &claim.owner {
             Owner::Reserved { node, .. } => *node == pool.name,
             Owner::DmaBuffer(_) => claim.span.lies_in(&pool.spans),
-            Owner::Device(_) | Owner::Firmware | Owner::Resource(_) => false,
+            _ => false,
         };
         let mut others = self.reserved_spans(|node| node.name != pool.name);
         others.extend(self.claims.iter().filter(|it| !is_its_own(it)).map(|it| it.span));
@@ -192,12 +239,24 @@ impl Layout {
         self.cells = tree.cells();
         self.consumers = tree.consumers();
         self.reserved = tree.reserved(&self.consumers);
-        let chip = system.chip();
-        for node in self.reserved.iter_mut().filter(|node| node.owners.is_empty()) {
-            if chip.is_some_and(|chip| chip.is_firmwares(&node.name)) {
+        for node in self.reserved.iter_mut().filter(|it| it.owners.is_empty() && !it.is_ours()) {
+            if chip::is_firmwares(&node.name, system.chip()) {
                 node.owners.push(Consumer { name: "firmware".into(), ..Consumer::default() });
             }
         }
+    }
+
+    fn read_boot_tree(&mut self, tree: &Node, system: &System) {
+        if let Some(bytes) = system.files.read(BOOT_TREE) {
+            self.boot_tree = BootTree::parse(&bytes);
+            if self.boot_tree.is_none() {
+                system.files.note(BOOT_TREE, "cut short or garbled");
+                self.doubt.get_or_insert_with(|| Doubt::of_file(BOOT_TREE, system));
+            }
+        }
+        self.loaded_at_boot.extend(self.boot_tree.iter().flat_map(|tree| &tree.memreserve));
+        self.loaded_at_boot.extend(tree.initrd());
+        self.has_efi = system.files.has_folder("sys/firmware/efi");
     }
 
     fn read_command_line(&mut self, system: &System) {
@@ -233,6 +292,8 @@ impl Layout {
             None => {
                 system.files.note(IOMEM, "its addresses are shown only to root");
                 self.iomem_doubt = Some(Doubt::HiddenAddresses);
+                self.hidden_ram_ranges =
+                    system.files.read(IOMEM).map(|it| parse::ram_range_count(&it));
             }
             Some(end) if end < expected_end && self.doubt.is_none() => {
                 system.files.note(IOMEM, "cut short, since it ends before the kernel's RAM does");
@@ -241,6 +302,14 @@ impl Layout {
             Some(_) => {}
         }
         self.system_ram = resources.iter().filter(|it| it.is_ram()).map(|it| it.span).collect();
+        let in_ram =
+            || resources.iter().filter(|it| it.is_nested && it.span.lies_in(&self.system_ram));
+        self.reserved_at_boot = in_ram().filter(|it| it.is_reserved()).map(|it| it.span).collect();
+        // The part between the kernel's code and its data is freed after boot.
+        let kernel = in_ram().filter(|it| it.name.starts_with("Kernel ")).map(|it| it.span);
+        let image = kernel.reduce(|first, next| Span { end: next.end, ..first });
+        let with_table = |it: Span| Span { start: it.start.saturating_sub(BELOW_KERNEL), ..it };
+        self.loaded_at_boot.extend(image.map(with_table));
         resources
     }
 
@@ -250,7 +319,9 @@ impl Layout {
             let user = match node.owners.first() {
                 Some(owner) => owner.name.clone(),
                 None if node.reusable => "the kernel's pool".into(),
-                None if node.no_map || node.is_ours() => continue,
+                None if node.no_map || node.is_ours() || node.standing == Standing::Honoured => {
+                    continue;
+                }
                 None => "an unknown user".into(),
             };
             let owner = Owner::Reserved { node: node.name.clone(), user };
@@ -260,9 +331,10 @@ impl Layout {
     }
 
     /// In DDR every node owns its `reg`. Behind a bridge the vendors' tools make a node for each
-    /// part of the user's own design, so there only those count that a driver may have taken.
-    fn device_claims(&self, devices: Vec<DeviceRange>, system: &System) -> Vec<Claim> {
-        let windows = system.chip().map(Chip::windows).unwrap_or_default();
+    /// part of the user's own design, so there only those count that a driver may have taken. On
+    /// an unknown chip any address may lie behind a bridge.
+    fn device_claims(&self, system: &System) -> Vec<Claim> {
+        let windows = system.chip().map_or(vec![Span::ALL], Chip::windows);
         let listed = LazyCell::new(|| system.files.list(PLATFORM_DEVICES));
         let may_have_driver = |device: &DeviceRange| {
             let prefix = format!("{:x}.", device.first_address);
@@ -270,21 +342,23 @@ impl Layout {
                 |name| system.files.has_folder(&format!("{PLATFORM_DEVICES}/{name}/driver"));
             listed.is_empty() || listed.iter().filter(|it| it.starts_with(&prefix)).any(is_bound)
         };
-        let owns = |device: &DeviceRange| {
+        let owns = |device: &&DeviceRange| {
             device.span.overlaps_any(&self.ddr)
                 || (device.span.overlaps_any(&windows)
                     && !device.is_passive
                     && may_have_driver(device))
         };
-        let claim = |it: DeviceRange| Claim { span: it.span, owner: Owner::Device(it.node) };
-        devices.into_iter().filter(owns).map(claim).collect()
+        let claim =
+            |it: &DeviceRange| Claim { span: it.span, owner: Owner::Device(it.node.clone()) };
+        self.devices.iter().filter(owns).map(claim).collect()
     }
 
     fn resource_claims(&self, resources: Vec<Resource>) -> Vec<Claim> {
         // 64-bit kernels list a no-map node as `reserved`, which says nothing new.
         let known = [self.system_ram(), self.reserved_spans(|node| node.no_map)].concat();
-        let claims = |Resource { span, name }| {
-            let explained = if name == "reserved" { &known } else { &self.system_ram };
+        let claims = |resource: Resource| {
+            let explained = if resource.is_reserved() { &known } else { &self.system_ram };
+            let Resource { span, name, .. } = resource;
             let rest = span::subtract(&[span], explained).into_iter();
             rest.map(move |span| Claim { span, owner: Owner::Resource(String::clone(&name)) })
         };
@@ -305,6 +379,7 @@ impl fmt::Display for Owner {
             Self::Reserved { node, user } => write!(out, "{node}, reserved for {user}"),
             Self::DmaBuffer(name) => write!(out, "u-dma-buf {name:?}"),
             Self::Firmware => write!(out, "the chip's firmware"),
+            Self::BootLoader => write!(out, "the boot loader, by a /memreserve/ entry"),
             Self::Resource(name) => write!(out, "{name:?} in /proc/iomem"),
         }
     }
@@ -318,6 +393,12 @@ impl fmt::Display for Doubt {
                 write!(out, "/{} cannot be used ({cause})", path.escape_debug())
             }
             Self::HiddenAddresses => write!(out, "/proc/iomem shows no addresses"),
+            Self::SomeNodeIgnored => {
+                write!(
+                    out,
+                    "/proc/iomem shows no addresses, and the kernel has ignored some no-map node"
+                )
+            }
             Self::Overlap(one, other) => write!(
                 out,
                 "the reserved nodes {one} and {other} overlap, so which one holds is unknown"

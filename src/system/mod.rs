@@ -25,6 +25,7 @@ mod registers;
 #[cfg(feature = "command")]
 mod snapshot;
 pub mod span;
+mod standing;
 mod uio;
 pub mod vendor;
 
@@ -35,18 +36,26 @@ use std::sync::OnceLock;
 pub use chip::{Chip, Cure, bridge_names};
 #[cfg(feature = "command")]
 pub use cma::PoolFault;
-pub use device_tree::{Cells, Consumer, Reserved};
+#[cfg(all(feature = "command", any(fuzzing, test)))]
+pub use device_tree::BootTree;
+pub use device_tree::{Cells, Consumer, DeviceRange, Reserved, Standing, TREE_MAGIC, WhyIgnored};
 pub use dma_buffer::DmaBuffer;
 pub use fpga::Switch;
-pub use holders::{Process, locks, own_mapping};
+pub use holders::{Process, locks, own_mapping, process_name};
 pub use layout::{Claim, Doubt, Layout, Owner, PAGE_BLOCK};
 pub use node::{Node, NodeKind};
 pub use profile::{Profile, profile_names};
 pub use registers::Registers;
 pub use span::Span;
-pub use uio::{UioDevice, UioMap};
+pub use standing::RESERVED_MEMORY_SINCE;
+pub use uio::{MapOrigin, UioDevice, UioMap};
 
 use files::Files;
+
+/// Whether a program can make a device see what lies in a cached mapping. An x86 keeps its caches
+/// coherent with devices, and 64-bit ARM has instructions for it. A Cortex-A9 has neither.
+pub const CPU_CAN_SYNC_ANY_MAPPING: bool =
+    cfg!(any(target_arch = "x86_64", target_arch = "x86", target_arch = "aarch64"));
 
 /// `/`, but for tests, which set `SOCMEM_ROOT`.
 pub fn root() -> PathBuf {
@@ -83,6 +92,21 @@ impl System {
         device_tree::Node::root(&self.files)?.model()
     }
 
+    pub fn kernel(&self) -> Option<String> {
+        let banner = |bytes: &[u8]| Some(parse::line(bytes)?.split(' ').nth(2)?.to_owned());
+        let release = self.files.parse("proc/sys/kernel/osrelease", parse::line);
+        release.or_else(|| self.files.require("proc/version", banner))
+    }
+
+    pub fn kernel_version(&self) -> Option<(u32, u32)> {
+        parse::kernel_version(&self.kernel()?)
+    }
+
+    /// The kernel's command line, as it stands in the device tree.
+    pub fn boot_arguments(&self) -> Option<String> {
+        device_tree::Node::root(&self.files)?.boot_arguments()
+    }
+
     /// The configured profile, or else the one that fits the device tree.
     pub fn profile(&self, configured: Option<&str>) -> Option<&'static Profile> {
         if let Some(id) = configured {
@@ -105,6 +129,10 @@ impl System {
             Some(version == "8" || version == "AArch64")
         };
         self.chip().map(|chip| chip.is_64_bit).or_else(by_cpu) == Some(true)
+    }
+
+    pub fn can_sync_any_mapping(&self) -> bool {
+        CPU_CAN_SYNC_ANY_MAPPING && self.chip().is_none_or(|chip| chip.is_64_bit)
     }
 
     /// Whether the kernel takes DMA buffers from CMA. Before 3.19, /proc/meminfo does not say.

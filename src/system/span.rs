@@ -13,6 +13,8 @@ pub struct Span {
 }
 
 impl Span {
+    pub const ALL: Self = Self { start: 0, end: u64::MAX };
+
     /// `None` if it would be empty, or end past the last address.
     pub fn new(start: u64, size: u64) -> Option<Self> {
         Some(Self { start, end: start.checked_add(size).filter(|_| size > 0)? })

@@ -156,7 +156,7 @@ class ZynqMp(Board):
         # With -kernel, QEMU would rewrite the tree's two banks as one, across the chip's registers.
         # So the boot loader is one instruction just ahead of the kernel: mov x0, #0x8000000.
         machine = f"""
-            {parts}/qemu -M xlnx-zcu102 -m 4G -net nic,netdev=net
+            {parts}/qemu -M xlnx-zcu102 -m 4G -audio none -net nic,netdev=net
             -device loader,force-raw=on,addr=0x200000,file={parts}/Image
             -device loader,force-raw=on,addr=0x8000000,file={tree}
             -device loader,force-raw=on,addr={initrd},file={parts}/initrd

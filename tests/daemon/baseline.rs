@@ -43,6 +43,20 @@ fn a_label_names_the_newest_run_that_has_it_and_has_ended() {
 }
 
 #[test]
+fn a_label_keeps_naming_its_pinned_run_until_a_newer_one_is_pinned() {
+    let sandbox = Sandbox::new();
+    let daemon = Daemon::start(&sandbox);
+    run_as(&daemon, "baseline");
+    exits(&mut client(&sandbox, "pin baseline"), 0);
+    run_as(&daemon, "baseline");
+    assert_eq!(shown_id(&sandbox, "baseline"), 1);
+    exits(&mut client(&sandbox, "pin baseline"), 0);
+    assert_eq!(shown_id(&sandbox, "baseline"), 2);
+    exits(&mut client(&sandbox, "unpin baseline"), 0);
+    assert_eq!(shown_id(&sandbox, "baseline"), 1);
+}
+
+#[test]
 fn a_file_comes_before_a_label_or_previous_but_a_folder_does_not() {
     let sandbox = Sandbox::new();
     let daemon = Daemon::start(&sandbox);

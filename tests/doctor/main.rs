@@ -5,12 +5,15 @@ mod common;
 #[path = "../../src/system/made_up.rs"]
 mod made_up;
 
+mod booting;
 mod chips;
 mod machine;
+mod machines;
 mod owners;
 mod pools;
 mod ranges;
 mod registers;
+mod reservations;
 mod trees;
 
 use std::process::Command;

@@ -142,3 +142,102 @@ fn a_pool_inside_a_bus_is_named_and_gets_no_second_node() {
     findings.says("probe-failed", "evidence", "/fabric/reserved-memory/in@20000000");
     assert!(!format!("{findings:?}").contains("device-name"), "{findings:#?}");
 }
+
+fn with_two_pools_outside_ram() -> Board {
+    let board = Board::new();
+    board
+        .named("A board", "xlnx,zynq-7000")
+        .cells("memory@0/reg", &[0, 0x3000_0000])
+        .ram(&["00000000-2fffffff"]);
+    for (id, address) in [(1, 0x3000_0000), (2, 0x3200_0000)] {
+        board
+            .reserve(&format!("pool@{id}"), [address, 0x200_0000], &["no-map"])
+            .cells(&format!("reserved-memory/pool@{id}/phandle"), &[id])
+            .cells(&format!("buffer{id}/memory-region"), &[id])
+            .property(&format!("buffer{id}/compatible"), "ikwzm,u-dma-buf\0");
+    }
+    board
+}
+
+fn remedies(board: &Board, id: &str) -> Vec<String> {
+    let findings = doctor(board, 0).0.into_iter().filter(|it| it["id"] == id);
+    findings.map(|it| it["remedy"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn two_pools_get_two_addresses_and_on_an_unknown_chip_none() {
+    let board = with_two_pools_outside_ram();
+    let moves = remedies(&board, "pool-no-map");
+    assert!(
+        moves[0].contains("<0x28000000 0x2000000>") && moves[1].contains("<0x22000000 0x2000000>"),
+        "{moves:#?}"
+    );
+    let moves = remedies(board.named("A PolarFire SoC board", "microchip,mpfs"), "pool-no-map");
+    assert!(
+        moves.len() == 2 && moves.iter().all(|it| it.contains("alias") && !it.contains("reg =")),
+        "{moves:#?}"
+    );
+}
+
+#[test]
+fn two_missing_buffers_get_nodes_that_compile_together_or_one_command() {
+    let board = Board::new();
+    configure(&board, &format!("{DMA_REGION}[[region]]\nname = 'more'\npath = '/dev/frames'\n"));
+    let fragments =
+        Vec::from_iter(remedies(&board, "region-unusable").iter().map(|it| pasted(it, "/ {")));
+    let tree = tree_after(&board, &fragments.join("\n"));
+    assert_eq!(["shared-dma-pool", "ikwzm,u-dma-buf"].map(|it| tree.matches(it).count()), [2, 2]);
+    for remedy in remedies(board.kernel("3.18.0"), "region-unusable") {
+        assert!(
+            remedy.contains("cma=144M") && remedy.ends_with("udmabuf0=67108864 udmabuf1=67108864"),
+            "{remedy}"
+        );
+    }
+}
+
+#[test]
+fn a_pool_beyond_the_dma_mask_is_the_cause_until_the_mask_is_widened() {
+    let board = after_failed_probe();
+    board
+        .zynqmp()
+        .cells("#address-cells", &[2])
+        .cells("memory@0/reg", &[0, 0, 0x4000_0000, 8, 0, 0x8000_0000])
+        .cells("reserved-memory/#address-cells", &[2])
+        .cells("reserved-memory/in@20000000/reg", &[8, 0x5000_0000, 0x400_0000])
+        .ram(&["00000000-3fffffff", "800000000-87fffffff"]);
+    doctor(&board, 0).says("probe-failed", "evidence", "DMA mask of 32 bits").says(
+        "probe-failed",
+        "remedy",
+        "dma-mask = <64>;",
+    );
+    doctor(board.cells("capture/dma-mask", &[64]), 0).says(
+        "probe-failed",
+        "evidence",
+        "does not show",
+    );
+}
+
+#[test]
+fn a_parameter_that_asks_for_more_than_the_pool_has_is_no_missing_parameter() {
+    let board = Board::new();
+    board.write("proc/modules", "u_dma_buf 24576 0 - Live 0x0\n").cma(65_536, 63_488);
+    configure(board.write("sys/module/u_dma_buf/parameters/udmabuf0", "67108864\n"), DMA_REGION);
+    let findings = doctor(&board, 0);
+    findings.says("probe-failed", "evidence", "62 MiB free").says(
+        "probe-failed",
+        "remedy",
+        "cma=80M",
+    );
+    assert_eq!(findings.find("region-unusable"), None);
+}
+
+#[test]
+fn a_cma_that_the_kernel_did_not_grant_is_named_with_a_size_that_fits() {
+    let board = Board::new();
+    board.zynqmp().cma(0, 0).write("proc/cmdline", "cma=2200M\n");
+    doctor(&board, 0).says("cma-too-small", "summary", "could not reserve").says(
+        "cma-too-small",
+        "remedy",
+        "cma=496M",
+    );
+}

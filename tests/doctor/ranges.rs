@@ -49,7 +49,7 @@ fn a_kernel_that_ignores_the_node_gets_mem() {
     old.kernel("3.13.0-00298-g3c7cbb9");
     failed.ram(&["00000000-3fffffff"]);
     for (board, address, mem, ram) in [
-        (old, 0x2000_0000, "mem=1008M", "00000000-3effffff"),
+        (old, 0x2000_0000, "mem=880M", "00000000-36ffffff"),
         (failed, 0x3000_0000, "mem=768M", "00000000-2fffffff"),
     ] {
         configure(&board, &dev_mem(address));

@@ -53,3 +53,29 @@ fn boost_times_commands_only_for_a_timeline() {
     };
     assert_eq!(["trace", "boost", "boost --save /dev/null"].map(is_timed), [true, false, true]);
 }
+
+#[test]
+fn threads_read_and_map_one_buffer_at_the_same_time() {
+    let program = build("readers");
+    for arguments in [&[][..], &["mapping"]] {
+        let mut boost = under("boost", &program.path());
+        let output = exits(boost.args(arguments).env("SOCMEM_BOOST_FROM", "1"), 0);
+        assert!(total(&report(&output), "read", "boosted") > 100);
+    }
+}
+
+#[test]
+fn each_plug_in_keeps_the_runtime_that_it_is_linked_to() {
+    let plug_in =
+        |libraries| Program::alone("cc -O2 -shared -fPIC", "tests/layer/plug_in.c", libraries);
+    let (loader, direct) = (
+        plug_in("-lOpenCL"),
+        plug_in("-L/usr/lib/oclgrind -Wl,-rpath,/usr/lib/oclgrind -loclgrind-rt"),
+    );
+    let host = Program::alone("cc", "tests/layer/plug_in_host.c", "-ldl");
+    for order in [[&loader, &direct], [&direct, &loader]] {
+        exits(host.command().args(order.map(Program::path)), 0);
+        let output = exits(under("boost", &host.path()).args(order.map(Program::path)), 0);
+        assert_eq!(["write", "read"].map(|kind| total(&report(&output), kind, "count")), [4, 4]);
+    }
+}

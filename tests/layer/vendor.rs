@@ -63,3 +63,12 @@ fn a_map_gives_the_views_pointer() {
     // The library's one look at the banks is a map too.
     assert_eq!(["count", "boosted"].map(|field| total(&boosted, "map", field)), [7, 7]);
 }
+
+#[test]
+fn a_view_lasts_exactly_until_the_runtime_frees_its_buffer() {
+    let machine = Socrates::with(StandIn::intel());
+    let program = Program::alone("cc", "tests/layer/releases.c", &machine.runtime.link_arguments());
+    exits(&mut machine.apply(program.command()), 0);
+    let boosted = report(&exits(&mut machine.apply(under("boost", &program.path())), 0));
+    assert_eq!(total(&boosted, "map", "boosted"), 1);
+}

@@ -156,6 +156,8 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocking
     return buffer->host_view + offset;
 }
 
+static void release_buffer(void *handle) { pocl->clReleaseMemObject(handle); }
+
 cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void *mapped, cl_uint waits,
                                const cl_event *wait_list, cl_event *event) {
     struct buffer *buffer = buffer_of(handle);
@@ -169,5 +171,9 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void *mapp
     size_t offset = (char *)mapped - buffer->host_view;
     if (fault.corrupt && fault.offset < size && offset < buffer->size)
         buffer->device_view[offset + fault.offset]++;
-    return mark(order, link_ns(buffer, true, size));
+    if (!VENDOR) return mark(order, link_ns(buffer, true, size));
+    /* The vendor's runtime keeps the buffer until a queued unmap has run. */
+    pocl->clRetainMemObject(handle);
+    schedule_work(order, release_buffer, handle);
+    return CL_SUCCESS;
 }

@@ -2,7 +2,7 @@
 
 use crate::installed::{BOARD_MANUAL, manual};
 use crate::record::{Finding, Record, Severity, Status};
-use crate::system::{Cure, DmaBuffer, System};
+use crate::system::{Cure, DmaBuffer, Span, System, span};
 use crate::units::{self, MIB};
 
 /// A job's input and output of 16 MiB each, and room to spare, do not fit under this.
@@ -20,6 +20,14 @@ pub fn of_system(system: &System) -> Option<Finding> {
             .is_some_and(|span| system.layout().reserved_at(span).any(|it| !it.is_default_cma))
     };
     let is_needed = system.has_cure(Cure::FixDriver) || !system.dma_buffers().iter().all(has_pool);
+    if let Some(asked) = system.cma_asked_bytes().filter(|&asked| asked > 0 && total == Some(0)) {
+        let summary = format!(
+            "Linux has no default pool for shared buffers (CMA), since it could not reserve the {} \
+             that cma= asks for",
+            units::size(asked)
+        );
+        return Some(finding(system, Severity::Warning, summary, asked));
+    }
     let severity = match total {
         _ if is_needed && system.lacks_dma_cma() => Severity::Warning,
         Some(SMALLEST_USEFUL..) => return None,
@@ -108,9 +116,12 @@ fn remedy(system: &System, wanted: u64) -> String {
     };
     let advice = match system.cma_asked_bytes() {
         Some(asked) if asked >= wanted => format!(
-            "The command line asks for {} already, and the kernel did not reserve it: \
-             dmesg | grep -i cma says why. Try half of that.",
-            units::size(asked)
+            "The command line asks for {} already, and the kernel did not reserve it: the pool must \
+             be one free stretch of low memory (dmesg | grep -i cma has the kernel's words). Boot \
+             with cma={}M in its place ({}).",
+            units::size(asked),
+            (asked / 2).min(surely_fits(system)).div_ceil(4 * MIB) * 4,
+            manual(BOARD_MANUAL, system.chip())
         ),
         _ => format!(
             "Boot with cma={mib}M on the kernel's command line ({}).",
@@ -123,4 +134,14 @@ fn remedy(system: &System, wanted: u64) -> String {
 /// The kernel needs the other half for itself.
 fn largest_pool(system: &System) -> u64 {
     system.meminfo("MemTotal").map_or(u64::MAX, |total| total / 2 / (16 * MIB) * (16 * MIB))
+}
+
+/// Half of the longest stretch of low memory that no node splits. The kernel and what the boot loader
+/// left take some of the rest.
+fn surely_fits(system: &System) -> u64 {
+    let (layout, zones) = (system.layout(), system.zones());
+    let ram = layout.unreserved(&layout.linux());
+    let low = zones.iter().map(|&zone| span::intersect(&ram, &[zone])).find(|it| !it.is_empty());
+    let longest = low.into_iter().flatten().map(Span::size).max();
+    longest.map_or(u64::MAX, |size| size / 2 / (16 * MIB) * (16 * MIB)).min(largest_pool(system))
 }

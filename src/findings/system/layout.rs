@@ -1,17 +1,19 @@
 //! `memory-layout`: one DDR or two, and who owns which range.
 
-use super::placement::{IF_UNUSED, Placement};
+use super::placement::IF_UNUSED;
+use super::plan::Plan;
 use super::snippets;
 use crate::config::{Config, Region};
 use crate::memory::region::{self, Purpose, Refusal, RegionError};
 use crate::order::Order;
 use crate::record::{Finding, Severity};
-use crate::system::{Layout, Owner, Reserved, Span, System, span};
+use crate::system::{DmaBuffer, Layout, Owner, Reserved, Span, System, span};
 use crate::units;
 
 const MOST_RANGES: usize = 40;
 
-pub fn in_full(system: &System, config: &Config) -> Finding {
+pub fn in_full(plan: &Plan, config: &Config) -> Finding {
+    let system = plan.system;
     let mut lines = vec![machine(system, config)];
     let ranges = ranges(system, config);
     let width = ranges.iter().map(|(span, _)| span.to_string().len()).max().unwrap_or(0);
@@ -37,7 +39,7 @@ pub fn in_full(system: &System, config: &Config) -> Finding {
     }));
     let uio = system.uio_devices().into_iter().take(MOST_RANGES);
     lines.extend(uio.map(|device| format!("UIO has {device}.")));
-    let remedies = [how_to_set_the_ceiling(system, config), Some(&first_region(system, config))]
+    let remedies = [how_to_set_the_ceiling(system, config), Some(&first_region(plan, config))]
         .into_iter()
         .flatten()
         .collect::<Vec<&str>>()
@@ -112,7 +114,7 @@ fn ranges(system: &System, config: &Config) -> Vec<(Span, String)> {
     for claim in &layout.claims {
         let is_shown = match claim.owner {
             Owner::Reserved { .. } => false,
-            Owner::DmaBuffer(_) | Owner::Firmware => true,
+            Owner::DmaBuffer(_) | Owner::Firmware | Owner::BootLoader => true,
             Owner::Device(_) | Owner::Resource(_) => claim.span.overlaps_any(&layout.ddr),
         };
         ranges.extend(is_shown.then(|| (claim.span, claim.owner.to_string())));
@@ -186,30 +188,27 @@ fn fpga(system: &System) -> Option<String> {
 }
 
 /// How to get a region, for a configuration that has none.
-fn first_region(system: &System, config: &Config) -> String {
+fn first_region(plan: &Plan, config: &Config) -> String {
+    let system = plan.system;
     if !config.regions.is_empty() {
         return "Nothing needs to change here. A region that cannot be used has its own finding."
             .into();
     }
-    let region = |name: &str, path: String| Region {
-        name: name.to_owned(),
-        path: path.into(),
-        scratch: true,
-        ..Region::default()
-    };
-    let how = match system.dma_buffers().first() {
-        Some(buffer) => format!(
-            "/dev/{} can be one. {IF_UNUSED}\n{}",
-            buffer.name.escape_debug(),
-            snippets::region_table(&Region {
-                scratch: false,
-                ..region(&buffer.name, format!("/dev/{}", buffer.name))
-            })
-        ),
-        None if system.layout().ddr.is_empty() => {
-            return "Nothing needs to change: socmem bench works without the layout.".into();
+    let how = match (system.dma_buffers().first(), plan.first_region()) {
+        (Some(DmaBuffer { name, .. }), _) => {
+            let region = Region {
+                name: name.clone(),
+                path: format!("/dev/{name}").into(),
+                ..Region::default()
+            };
+            format!(
+                "/dev/{} can be one. {IF_UNUSED}\n{}",
+                name.escape_debug(),
+                snippets::region_table(&region)
+            )
         }
-        None => Placement::new(system, config, &region("ddr-share", "/dev/mem".into())).remedy(),
+        (None, Some(need)) if !system.layout().ddr.is_empty() => plan.fix_in_words(need, None),
+        _ => return "Nothing needs to change: socmem bench works without the layout.".into(),
     };
     format!(
         "The configuration has no [[region]]. You need one only to measure a fixed range of \
@@ -230,10 +229,15 @@ fn largest_uio_map(system: &System) -> Option<String> {
                 .physical()
                 .is_some_and(|it| it.lies_in(&chip.ddr) || chip.bridge_at(it).is_some());
             let is_unsafe = |error: RegionError| {
-                use Refusal::{InDoubt, NotInDdr, UioInSystemRam, UioOwned};
+                use Refusal::*;
                 matches!(
                     error.refusal,
-                    UioInSystemRam { .. } | UioOwned { .. } | NotInDdr { .. } | InDoubt { .. }
+                    InSystemRam { .. }
+                        | NotNoMap { .. }
+                        | NotSetAside(_)
+                        | UioOwned { .. }
+                        | NotInDdr { .. }
+                        | InDoubt { .. }
                 )
             };
             let scratch = Region { scratch: true, ..region.clone() };

@@ -5,16 +5,20 @@ mod fpga;
 mod governor;
 mod layout;
 mod placement;
+mod plan;
 mod pools;
 mod probe;
 mod regions;
 mod registers;
+mod reservations;
+mod room;
 mod runtime;
 mod snippets;
 mod view;
 
 use std::cmp::Reverse;
 
+use self::plan::Plan;
 use crate::config::{Config, Region};
 use crate::memory::region::Purpose;
 use crate::order::Order;
@@ -28,12 +32,15 @@ pub fn check(
     reading: Option<&Result<Registers, String>>,
 ) -> Vec<Finding> {
     let all_regions: Vec<&Region> = config.regions.iter().collect();
-    let mut findings = vec![layout::in_full(system, config)];
-    findings.extend(regions::problems(system, config, &all_regions, Purpose::Benchmark));
+    let plan = Plan::new(system, config);
+    let mut findings = vec![layout::in_full(&plan, config)];
+    findings.extend(regions::problems(&plan, &all_regions, Purpose::Benchmark));
+    findings
+        .extend(reservations::in_linuxs_ram(&plan, &regions::fixed_with_regions(&plan, config)));
     findings.extend(regions::busy(system, config));
-    findings.extend(probe::failed(system));
-    findings.extend(pools::rejected(system));
-    findings.extend(pools::without_sync(system));
+    findings.extend(probe::failed(&plan));
+    findings.extend(pools::rejected(&plan));
+    findings.extend(pools::without_sync(&plan));
     findings.extend(cma::of_system(system));
     findings.extend(fpga::not_configured(system, config, reading.and_then(|it| it.as_ref().ok())));
     findings.extend(reading.into_iter().flat_map(|it| registers::findings(system, it)));
@@ -52,10 +59,11 @@ pub fn for_run(system: &System, config: &Config, record: &Record) -> Vec<Finding
     let regions: Vec<&Region> = config.regions.iter().filter(is_in_run).collect();
     let only_reads = record.request.as_ref().is_some_and(|asked| asked.read_only);
     let purpose = Purpose::of_run(only_reads);
-    let mut findings = regions::problems(system, config, &regions, purpose);
+    let plan = Plan::new(system, config);
+    let mut findings = regions::problems(&plan, &regions, purpose);
     findings.retain(|it| it.severity == Severity::Error || it.id == fpga::BRIDGE_DISABLED);
-    if regions.iter().any(|region| regions::lacks_device_after_probe(region, system)) {
-        findings.extend(probe::failed(system));
+    if regions.iter().any(|region| probe::has_failed(region, system)) {
+        findings.extend(probe::failed(&plan));
     }
     findings.extend(cma::of_run(system, record));
 

@@ -1,20 +1,19 @@
 //! Reserved pools for DMA: those that the kernel rejects, those that cannot be synced, and new ones.
 
-use super::placement::{self, Placement};
-use super::snippets;
+use super::plan::{LARGEST_USUAL_BLOCK, NewBuffer, Plan};
+use super::{placement, snippets};
 use crate::installed::{BOARD_MANUAL, manual};
 use crate::record::{Finding, Severity};
-use crate::system::{PoolFault, Reserved, Span, System, span};
+use crate::system::{PoolFault, Reserved, System};
 use crate::units::{self, MIB};
 
 /// The first kernel on which u-dma-buf reads `memory-region`.
 const POOLS_SINCE: (u32, u32) = (4, 1);
-/// The page block of multi_v7_defconfig, which a new pool suits too.
-const LARGEST_USUAL_BLOCK: u64 = 8 * MIB;
 /// The default pool must hold other drivers' buffers as well.
 const SPARE_CMA: u64 = 16 * MIB;
 
-pub fn rejected(system: &System) -> Vec<Finding> {
+pub fn rejected(plan: &Plan) -> Vec<Finding> {
+    let system = plan.system;
     let finding = |pool: &Reserved| {
         let (id, why, rule) = match system.pool_fault(pool)? {
             PoolFault::OutsideRam => (
@@ -45,15 +44,13 @@ pub fn rejected(system: &System) -> Vec<Finding> {
                 units::size(pool.size),
                 place.unwrap_or_default()
             ),
-            remedy: repair(pool, system),
+            remedy: repair(pool, plan),
         })
     };
     system.layout().reserved.iter().filter_map(finding).collect()
 }
 
-pub fn without_sync(system: &System) -> Vec<Finding> {
-    let is_affected =
-        |pool: &&Reserved| pool.no_map && pool.owners.iter().any(|it| it.is_dma_buffer);
+pub fn without_sync(plan: &Plan) -> Vec<Finding> {
     let finding = |pool: &Reserved| Finding {
         id: "pool-no-map".into(),
         severity: Severity::Warning,
@@ -63,44 +60,71 @@ pub fn without_sync(system: &System) -> Vec<Finding> {
              socmem skips the cached mapping there.",
             units::size(pool.size)
         ),
-        remedy: repair(pool, system),
+        remedy: repair(pool, plan),
     };
-    system.layout().reserved.iter().filter(is_affected).map(finding).collect()
+    plan.system.layout().reserved.iter().filter(|pool| pool.lacks_sync()).map(finding).collect()
 }
 
 /// The change that makes `pool` a reusable one that this kernel takes.
-pub fn repair(pool: &Reserved, system: &System) -> String {
-    if let Some(advice) = without_pools(pool.size, system) {
+pub fn repair(pool: &Reserved, plan: &Plan) -> String {
+    let (system, layout) = (plan.system, plan.system.layout());
+    if let Some(advice) = without_pools(plan) {
         return format!("Remove the pool. {advice}");
     }
-    let Some(place) = place_for(pool, system) else { return NO_ROOM.into() };
+    if let Some(device) = layout.device_in(pool).filter(|_| pool.no_map) {
+        return format!(
+            "The pool has to stay no-map, since {} has its range there. Use the buffer through an \
+             uncached mapping, or give it a pool of its own.",
+            device.node
+        );
+    }
+    let planned = plan.pools.iter().find(|it| it.0.name == pool.name).and_then(|it| it.1);
+    let place = match (planned, pool.spans.first()) {
+        (Some(span), _) => snippets::reg(span, layout.cells),
+        (None, None) => {
+            let size = pool.size.div_ceil(system.page_block()).saturating_mul(system.page_block());
+            format!("size = <{}>;", snippets::number(size, layout.cells.size))
+        }
+        (None, Some(span)) if system.chip().is_none() && !span.lies_in(&layout.ddr) => {
+            return "socmem does not know this chip, so it offers no other address. This one lies \
+                    outside Linux's memory, and may be an alias that picks the type of mapping, or be \
+                    built into the design. Leave it, and use the buffer through an uncached mapping."
+                .into();
+        }
+        (None, Some(_)) => return NO_ROOM.into(),
+    };
     let mut properties = vec![place];
     if pool.no_map {
         properties.splice(..0, snippets::DMA_POOL.map(String::from));
         properties.push("/delete-property/ no-map;".to_owned());
     }
-    apply(&snippets::reserved_node(&pool.name, &properties, system.layout().cells), system)
+    apply(
+        &snippets::source(&snippets::reserved_memory(&pool.name, &properties, layout.cells)),
+        system,
+    )
 }
 
-/// How to make the device `name`, for which the tree has no node.
-pub fn new_dma_buffer(name: &str, system: &System, placement: &Placement) -> String {
-    let size = placement.size();
-    if let Some(advice) = without_pools(size, system) {
+/// How to make a device for which the tree has no node.
+pub fn new_dma_buffer(buffer: &NewBuffer, plan: &Plan) -> String {
+    let Some(advice) = without_pools(plan) else {
+        let nodes =
+            |pool| snippets::dma_buffer_nodes(buffer.name, pool, plan.system.layout().cells);
+        return buffer.pool.map_or(NO_ROOM.into(), |pool| apply(&nodes(pool), plan.system));
+    };
+    // The module's parameters give only these names.
+    let is_taken = |name: &String| plan.new_buffers.iter().any(|it| it.name == name);
+    let mut spare_names = (0..).map(|number| format!("udmabuf{number}")).filter(|it| !is_taken(it));
+    let (mut parameters, mut path) = (String::new(), String::new());
+    for NewBuffer { name, size, .. } in &plan.new_buffers {
         let is_parameter = name.strip_prefix("udmabuf").is_some_and(|it| it.parse::<u8>().is_ok());
-        let (name, path) = match is_parameter {
-            true => (name, ""),
-            false => ("udmabuf0", ", and set path = \"/dev/udmabuf0\""),
-        };
-        return format!(
-            "{advice} Then load the driver with this parameter{path}:\n  \
-             modprobe u-dma-buf {name}={size}"
-        );
+        let given =
+            if is_parameter { (*name).to_owned() } else { spare_names.next().unwrap_or_default() };
+        parameters += &format!(" {given}={size}");
+        if !is_parameter && *name == buffer.name {
+            path = format!(", and set path = \"/dev/{given}\"");
+        }
     }
-    let free = in_one_zone(&placement.unreserved(&system.layout().linux()), system);
-    match placement.room(&free, system.page_block().max(LARGEST_USUAL_BLOCK)) {
-        Some(pool) => apply(&snippets::dma_buffer_nodes(name, pool, system.layout().cells), system),
-        None => NO_ROOM.into(),
-    }
+    format!("{advice} Then load the driver as follows{path}:\n  modprobe u-dma-buf{parameters}")
 }
 
 const NO_ROOM: &str = "No free part of Linux's RAM holds a pool of that size. Make it smaller.";
@@ -114,39 +138,22 @@ fn apply(source: &str, system: &System) -> String {
     )
 }
 
-/// What to do in place of a pool of `size`, on a kernel that is too old for one.
-fn without_pools(size: u64, system: &System) -> Option<String> {
-    let (major, minor) = system.kernel_version().filter(|&version| version < POOLS_SINCE)?;
+/// What to do in place of all the pools, on a kernel that is too old for them.
+fn without_pools(plan: &Plan) -> Option<String> {
+    let (major, minor) = plan.system.kernel_version().filter(|&version| version < POOLS_SINCE)?;
+    let sizes =
+        plan.pools.iter().map(|it| it.0.size).chain(plan.new_buffers.iter().map(|it| it.size));
     Some(format!(
-        "On Linux {major}.{minor} u-dma-buf can use only the default pool, so boot with at least \
-         cma={}M on the kernel's command line ({}).",
-        size.saturating_add(SPARE_CMA).div_ceil(LARGEST_USUAL_BLOCK) * (LARGEST_USUAL_BLOCK / MIB),
-        manual(BOARD_MANUAL, system.chip())
+        "On Linux {major}.{minor} u-dma-buf can use only the default pool. {}",
+        enlarge_default_pool(sizes.fold(0, u64::saturating_add), plan.system)
     ))
 }
 
-/// The `reg` or `size` that holds the pool in whole blocks, as near as may be to where it is.
-fn place_for(pool: &Reserved, system: &System) -> Option<String> {
-    let (layout, block) = (system.layout(), system.page_block());
-    let Some(&now) = pool.spans.first() else {
-        let size = pool.size.checked_next_multiple_of(block)?;
-        return Some(format!("size = <{}>;", snippets::number(size, layout.cells.size)));
-    };
-    let wanted = now.rounded_out(block)?;
-    let nearest = |free: &Span| {
-        let highest = free.end.checked_sub(wanted.size())?;
-        let lowest = free.start.checked_next_multiple_of(block)?;
-        let start = wanted.start.min(highest - highest % block).max(lowest);
-        Span::new(start, wanted.size()).filter(|it| it.lies_in(&[*free]))
-    };
-    let free =
-        span::subtract(&layout.room_for(pool), &Vec::from_iter(placement::boot_area(layout)));
-    let rooms = in_one_zone(&free, system);
-    let room = rooms.iter().filter_map(nearest).min_by_key(|it| it.start.abs_diff(wanted.start))?;
-    Some(snippets::reg(room, layout.cells))
-}
-
-/// `spans`, split wherever a zone ends.
-fn in_one_zone(spans: &[Span], system: &System) -> Vec<Span> {
-    system.zones().into_iter().flat_map(|zone| span::intersect(spans, &[zone])).collect()
+pub fn enlarge_default_pool(buffers: u64, system: &System) -> String {
+    let blocks = buffers.saturating_add(SPARE_CMA).div_ceil(LARGEST_USUAL_BLOCK);
+    format!(
+        "Boot with at least cma={}M on the kernel's command line ({}).",
+        blocks * (LARGEST_USUAL_BLOCK / MIB),
+        manual(BOARD_MANUAL, system.chip())
+    )
 }

@@ -1,29 +1,48 @@
 //! What is wrong with the configured regions, by the same checks that guard their mapping.
 
 use std::io::ErrorKind;
-use std::path::Path;
 
-use super::placement::Placement;
-use super::{fpga, pools, probe};
+use super::plan::{Need, Plan, Subject};
+use super::{fpga, pools, probe, reservations};
 use crate::config::{Config, Region};
 use crate::memory::region::{self, Purpose, Refusal};
 use crate::record::words::sentence;
 use crate::record::{Finding, Severity};
-use crate::system::{Consumer, Doubt, NodeKind, Span, System};
+use crate::system::{Doubt, NodeKind, Span, System};
 
 /// One finding a region at most: its mappings share their faults.
-pub fn problems(
-    system: &System,
-    config: &Config,
-    regions: &[&Region],
-    purpose: Purpose,
-) -> Vec<Finding> {
+pub fn problems(plan: &Plan, regions: &[&Region], purpose: Purpose) -> Vec<Finding> {
     let problem = |region: &&Region| {
-        let refusals =
-            region::describe(region, purpose, system).into_iter().filter_map(|it| it.1.err());
-        refusals.filter_map(|error| explain(&error.refusal, region, system, config)).next()
+        refusals(region, purpose, plan.system).find_map(|refusal| explain(&refusal, region, plan))
     };
     regions.iter().filter_map(problem).collect()
+}
+
+/// The nodes and UIO maps in Linux's RAM whose fix comes with a region's finding.
+pub fn fixed_with_regions(plan: &Plan, config: &Config) -> Vec<Span> {
+    let fixed = |region: &Region| match refusals(region, Purpose::Benchmark, plan.system).next()? {
+        Refusal::InSystemRam { span, .. } | Refusal::NotNoMap { span, .. } => {
+            need_of(region, span, plan).filter(|it| !matches!(it.subject, Subject::Region(_)))?.now
+        }
+        _ => None,
+    };
+    config.regions.iter().filter_map(fixed).collect()
+}
+
+fn need_of<'a>(region: &Region, span: Span, plan: &'a Plan) -> Option<&'a Need<'a>> {
+    if is_dev_mem(region, plan.system) { plan.of_region(region) } else { plan.at(span) }
+}
+
+fn is_dev_mem(region: &Region, system: &System) -> bool {
+    system.node(&region.path).kind == NodeKind::DevMem
+}
+
+fn refusals(
+    region: &Region,
+    purpose: Purpose,
+    system: &System,
+) -> impl Iterator<Item = Refusal> + use<> {
+    region::describe(region, purpose, system).into_iter().filter_map(|it| Some(it.1.err()?.refusal))
 }
 
 pub fn busy(system: &System, config: &Config) -> Vec<Finding> {
@@ -40,43 +59,40 @@ pub fn busy(system: &System, config: &Config) -> Vec<Finding> {
     config.regions.iter().filter_map(busy).collect()
 }
 
-fn explain(
-    refusal: &Refusal,
-    region: &Region,
-    system: &System,
-    config: &Config,
-) -> Option<Finding> {
-    let placement = || Placement::new(system, config, region);
+fn explain(refusal: &Refusal, region: &Region, plan: &Plan) -> Option<Finding> {
+    let system = plan.system;
     let finding = |id: &str, severity, what: &str, (evidence, remedy)| {
         let summary = format!("region {:?} {what}", region.name);
         Some(Finding { id: id.into(), severity, summary, evidence, remedy })
     };
     let unusable = |severity, text| finding("region-unusable", severity, "cannot be used", text);
     let (cause, cure) = cause_and_cure(refusal);
+    let is_dev_mem = is_dev_mem(region, system);
+    let planned = |span: Span| {
+        let need = need_of(region, span, plan);
+        let pool = system.layout().reserved_at(span).find(|it| it.lacks_sync() && !is_dev_mem);
+        let words = need.map(|need| plan.fix_in_words(need, Some(region).filter(|_| is_dev_mem)));
+        let words = words.filter(|_| region.bridge.is_none());
+        words.or_else(|| Some(pools::repair(pool?, plan))).unwrap_or_else(|| cure.clone())
+    };
     match refusal {
         Refusal::InSystemRam { span, ram } => finding(
             "range-in-system-ram",
             Severity::Error,
             "is in the kernel's RAM, so socmem will not map it",
-            (in_ram(*span, *ram, system), placement().remedy()),
+            (in_ram(*span, *ram, system), planned(*span)),
         ),
-        Refusal::UioInSystemRam { .. } => finding(
-            "range-in-system-ram",
-            Severity::Error,
-            "is in the kernel's RAM, so socmem will not map it",
-            (cause, cure),
-        ),
-        Refusal::NotNoMap { node, .. } => finding(
+        Refusal::NotNoMap { span, .. } => finding(
             "range-not-no-map",
             Severity::Error,
             "is reserved without no-map in the device tree, so socmem will not map it",
-            (cause, placement().add_no_map(node)),
+            (cause, planned(*span)),
         ),
-        Refusal::Owned { .. } => finding(
+        Refusal::Owned { span, .. } => finding(
             "range-in-use",
             Severity::Error,
             "overlaps memory that a driver or firmware owns, so socmem will not map it",
-            (cause, if region.bridge.is_some() { cure } else { placement().remedy() }),
+            (cause, planned(*span)),
         ),
         Refusal::UioOwned { .. } => finding(
             "range-in-use",
@@ -89,23 +105,23 @@ fn explain(
             let remedy = format!("If your design has memory there, the region needs:\n{line}");
             unusable(Severity::Error, (cause, remedy))
         }
-        Refusal::NotInDdr { .. } | Refusal::NotSetAside(_) => {
-            unusable(Severity::Error, (cause, placement().remedy()))
+        Refusal::NotInDdr { span, .. } | Refusal::NotSetAside(span) => {
+            unusable(Severity::Error, (cause, planned(*span)))
         }
         Refusal::BridgeDisabled { bridge, state } => {
             Some(fpga::bridge_disabled(region, bridge, state, system))
         }
         // Each has a finding on the whole machine.
         Refusal::FpgaNotConfigured(_) => None,
-        _ if lacks_device_after_probe(region, system) => None,
-        Refusal::SyncWouldCrash(_) if !pools::without_sync(system).is_empty() => None,
+        _ if probe::has_failed(region, system) => None,
+        Refusal::SyncWouldCrash(_) if !pools::without_sync(plan).is_empty() => None,
         Refusal::SyncWouldCrash(_) | Refusal::NeverCached => {
             finding("region-unusable", Severity::Warning, "has no cached mapping", (cause, cure))
         }
         Refusal::BridgeUnknown(_) | Refusal::FpgaUnknown => {
             finding("region-unchecked", Severity::Warning, "may be unreachable", (cause, cure))
         }
-        Refusal::InDoubt { doubt: Doubt::Overlap(..), .. } => {
+        Refusal::InDoubt { doubt: Doubt::Overlap(..) | Doubt::SomeNodeIgnored, .. } => {
             unusable(Severity::Error, (cause, cure))
         }
         Refusal::InDoubt { .. } | Refusal::Unchecked(_) => finding(
@@ -119,7 +135,7 @@ fn explain(
         }
         Refusal::Open { cause: error, .. } => {
             let is_absent = error.kind() == ErrorKind::NotFound;
-            let nodes = is_absent.then(|| new_dma_buffer(region, system, &placement())).flatten();
+            let nodes = is_absent.then(|| new_dma_buffer(region, plan)).flatten();
             unusable(Severity::Warning, (cause, nodes.unwrap_or(cure)))
         }
         _ => unusable(Severity::Error, (cause, cure)),
@@ -138,32 +154,20 @@ fn in_ram(span: Span, ram: Span, system: &System) -> String {
         true => "by the device tree and the command line; /proc/iomem is unknown",
         false => "in /proc/iomem",
     };
-    format!("{span} overlaps System RAM, {ram} {source}. A write there can freeze the board.")
-}
-
-/// Whether the region's device is one that `probe-failed` reports.
-pub fn lacks_device_after_probe(region: &Region, system: &System) -> bool {
-    let Some(name) = device_name(region) else { return false };
-    let is_its = |node: &&Consumer| node.device_name.as_ref().is_none_or(|it| it == name);
-    system.node(&region.path).kind == NodeKind::Unknown
-        && probe::nodes_without_device(system).iter().any(is_its)
+    let causes = system.layout().reserved_at(span).filter_map(reservations::cause);
+    let causes: String = causes.map(|cause| cause + " ").collect();
+    format!(
+        "{span} overlaps System RAM, {ram} {source}. {causes}A write there can freeze the board."
+    )
 }
 
 /// `None` if the tree has a node for it already, or it is no device.
-fn new_dma_buffer(region: &Region, system: &System, placement: &Placement) -> Option<String> {
-    let name = device_name(region)?;
-    let is_its = |node: &Consumer| node.device_name.as_deref() == Some(name);
-    (!system.layout().consumers.iter().any(is_its)).then(|| {
-        let driver = match system.has_dma_buffer_driver() {
-            true => "u-dma-buf is loaded, but nothing tells it to make that device.",
-            false => "That device needs u-dma-buf (modprobe u-dma-buf), told to make it.",
-        };
-        format!("{driver} {}", pools::new_dma_buffer(name, system, placement))
-    })
-}
-
-fn device_name(region: &Region) -> Option<&str> {
-    let is_anothers = region.kind.is_some() || region.names_uio();
-    let is_device = region.path.parent() == Some(Path::new("/dev")) && !is_anothers;
-    region.path.file_name()?.to_str().filter(|&name| is_device && name != "mem")
+fn new_dma_buffer(region: &Region, plan: &Plan) -> Option<String> {
+    let name = probe::unmade_buffer(region, plan.system)?;
+    let buffer = plan.new_buffers.iter().find(|it| it.name == name)?;
+    let driver = match plan.system.has_dma_buffer_driver() {
+        true => "u-dma-buf is loaded, but nothing tells it to make that device.",
+        false => "That device needs u-dma-buf (modprobe u-dma-buf), told to make it.",
+    };
+    Some(format!("{driver} {}", pools::new_dma_buffer(buffer, plan)))
 }

@@ -23,28 +23,30 @@ pub fn region_table(region: &Region) -> String {
         };
         lines.extend([format!("address = {:#x}", region.address), format!("size = {exact:?}")]);
     }
+    if !region.mappings.is_empty() {
+        lines.push(format!("mappings = {}", serde_json::Value::from(&region.mappings[..])));
+    }
+    if region.coherent {
+        lines.push("coherent = true".to_owned());
+    }
     if region.scratch {
         lines.push("scratch = true    # benchmarks overwrite it".to_owned());
     }
     indent(&lines, 2).join("\n")
 }
 
-/// Device-tree source that adds a node under /reserved-memory, or changes the one of that name.
-pub fn reserved_node(name: &str, properties: &[String], cells: Cells) -> String {
-    source(&reserved_memory(name, properties, cells))
-}
-
 /// Device-tree source for a u-dma-buf device and a pool of its own.
 pub fn dma_buffer_nodes(device: &str, pool: Span, cells: Cells) -> String {
     let properties = [&DMA_POOL.map(String::from)[..], &[reg(pool, cells)]].concat();
-    let name = format!("socmem_pool: pool@{:x}", pool.start);
-    let device = [
+    let label = format!("pool_{:x}", pool.start);
+    let buffer = [
         "compatible = \"ikwzm,u-dma-buf\";".to_owned(),
         format!("device-name = {device:?};"),
         format!("size = <{:#x}>;    /* {} */", pool.size(), units::size(pool.size())),
-        "memory-region = <&socmem_pool>;".to_owned(),
+        format!("memory-region = <&{label}>;"),
     ];
-    source(&[reserved_memory(&name, &properties, cells), block("socmem-buffer", &device)].concat())
+    let pool_node = reserved_memory(&format!("{label}: pool@{:x}", pool.start), &properties, cells);
+    source(&[pool_node, block(&format!("buffer-{:x}", pool.start), &buffer)].concat())
 }
 
 pub fn reg(span: Span, cells: Cells) -> String {
@@ -58,7 +60,8 @@ pub fn number(value: u64, cells: u64) -> String {
     }
 }
 
-fn reserved_memory(name: &str, properties: &[String], cells: Cells) -> Vec<String> {
+/// Adds a node under /reserved-memory, or changes the one of that name.
+pub fn reserved_memory(name: &str, properties: &[String], cells: Cells) -> Vec<String> {
     let frame = vec![
         format!("#address-cells = <{}>;", cells.address),
         format!("#size-cells = <{}>;", cells.size),
@@ -67,7 +70,13 @@ fn reserved_memory(name: &str, properties: &[String], cells: Cells) -> Vec<Strin
     block("reserved-memory", &[frame, block(name, properties)].concat())
 }
 
-fn source(nodes: &[String]) -> String {
+/// Changes the node at `path`, such as /amba/frames@60000000.
+pub fn at_path(path: &str, properties: &[String]) -> Vec<String> {
+    let names = path.rsplit('/').filter(|name| !name.is_empty());
+    names.fold(properties.to_vec(), |inner, name| block(name, &inner))
+}
+
+pub fn source(nodes: &[String]) -> String {
     indent(&block("/", nodes), 2).join("\n")
 }
 

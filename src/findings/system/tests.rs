@@ -93,8 +93,17 @@ impl Model {
     }
 
     fn is_a_nodes(&self, block: u32) -> bool {
-        self.has(block, &[&DEVICES[..], &MAPPED, &[DriversPool, Ramoops]].concat())
+        // Nothing here proves that Linux keeps out of a node without no-map, unless it is all outside its RAM.
+        let is_unproven = |(kind, blocks): &(Kind, Range<u32>)| {
+            *kind == Mapped && blocks.contains(&block) && !self.is_out_of_ram(blocks)
+        };
+        self.has(block, &[&DEVICES[..], &[Reusable, DriversPool, Ramoops]].concat())
+            || self.nodes.iter().any(is_unproven)
             || (self.chip == Chip::ZynqMp && self.has(block, &[Pmu]))
+    }
+
+    fn is_out_of_ram(&self, blocks: &Range<u32>) -> bool {
+        !blocks.clone().any(|block| self.is_linuxs(block))
     }
 
     fn is_free(&self, block: u32) -> bool {

@@ -1,13 +1,13 @@
 //! A region in /dev/mem: DDR that is set aside, or memory behind a bridge.
 
-use super::source::{Mappable, MappingFacts, Source};
+use super::source::{Caching, Mappable, MappingFacts, Source};
 use crate::config::Region;
 use crate::copy::MappingType;
 use crate::memory::backing::Backing;
 use crate::memory::region::error::Refusal;
 use crate::memory::region::lock::RangeLock;
+use crate::memory::region::own_sync::OwnSync;
 use crate::memory::region::physical;
-use crate::memory::region::sweep;
 use crate::system::{NodeKind, PAGE_BLOCK, Span, System};
 
 pub const SOURCE: Source = Source::Region(|region, node, system| {
@@ -30,20 +30,29 @@ impl Mappable for DevMem<'_> {
 
     /// The first page decides. If the kernel has no record of it, the mapping is strongly ordered.
     /// If it has, as new kernels do for `no-map`, only timing can tell, and `plain` may be cached.
-    /// A 64-bit kernel gives Device memory for all but its own RAM.
+    /// A 64-bit kernel gives Device memory for all but its own RAM. That includes a node without
+    /// `no-map`, which every kernel maps write-combined with O_SYNC, and cached without it.
     fn describe(&self, mapping: &str) -> MappingFacts {
-        let address = self.region.address;
+        let (address, layout) = (self.region.address, self.system.layout());
         // New kernels count RAM up to the next page block.
         let is_well_past_ram = |cut: &Span| {
             (cut.start..cut.end).contains(&address) && address - address % PAGE_BLOCK >= cut.start
         };
-        let outside_ram = self.system.layout().cut_off.iter().any(is_well_past_ram);
+        let outside_ram = layout.cut_off.iter().any(is_well_past_ram);
+        let is_mapped_ram =
+            Span::new(address, 1).is_some_and(|first| first.lies_in(&layout.system_ram()));
         let is_unknown_to_kernel =
             outside_ram || self.region.bridge.is_some() || self.system.is_64_bit_arm();
+        let declared_type = match mapping {
+            "plain" if is_mapped_ram => Some(MappingType::Cached),
+            _ if is_mapped_ram => Some(MappingType::WriteCombined),
+            _ => is_unknown_to_kernel.then_some(MappingType::StronglyOrdered),
+        };
+        let is_uncached = mapping != "plain" || declared_type == Some(MappingType::StronglyOrdered);
         MappingFacts {
-            declared_type: is_unknown_to_kernel.then_some(MappingType::StronglyOrdered),
+            declared_type,
             physical_address: Some(address),
-            stale_for_device: !is_unknown_to_kernel && mapping == "plain",
+            caching: if is_uncached { Caching::NoConcern } else { Caching::Likely },
             outside_ram,
             ..MappingFacts::default()
         }
@@ -56,7 +65,11 @@ impl Mappable for DevMem<'_> {
         }
     }
 
+    fn fixed_ddr(&self) -> Option<Span> {
+        Span::new(self.region.address, self.region.size?).filter(|_| self.region.bridge.is_none())
+    }
+
     fn map(&self, lock: &RangeLock, mapping: &str) -> Result<(*mut u8, Box<dyn Backing>), Refusal> {
-        sweep::map(lock, self.describe(mapping).stale_for_device)
+        OwnSync::map(lock, self.describe(mapping).caching, (self.region, self.system))
     }
 }

@@ -14,8 +14,9 @@ use crate::memory::error::{Error, ErrorKind};
 use crate::memory::region::cache_sync::{CacheSync, with_mode};
 use crate::memory::region::error::Refusal;
 use crate::memory::region::lock::RangeLock;
+use crate::memory::region::writers::{WriterWatch, Writers};
 use crate::memory::user_sync::{self, UserSync};
-use crate::system::{DmaBuffer, NodeKind, Span, System};
+use crate::system::{DmaBuffer, NodeKind, Span, System, WhyIgnored};
 
 pub const SOURCE: Source = Source::Region(|region, node, system| {
     let NodeKind::DmaBuffer(name) = &node.kind else { return None };
@@ -57,6 +58,7 @@ impl Mappable for DmaRegion<'_> {
     }
 
     fn check(&self, _: Span, mapping: &str) -> Result<(), Refusal> {
+        self.check_is_its_own()?;
         match (mapping, self.buffer.is_coherent) {
             ("uncached" | "write-combined", true) => {
                 Err(Refusal::CoherentNotCached(mapping.into()))
@@ -79,19 +81,55 @@ impl Mappable for DmaRegion<'_> {
         let first_word =
             || with_mode(&buffer.folder, &settings, "uncached", || lock.map_span(word));
         let ordered_view = needs_draining.then(first_word).transpose()?;
-        let is_synced = mapping == "cached" && !buffer.is_coherent;
-        let cache = is_synced.then(|| CacheSync::open(buffer, lock, settings)).transpose()?;
+        let start = map.as_mut_ptr();
         // The 32-bit chips all have a Cortex-A9.
         let line_bytes =
             if self.system.chip().is_some_and(|chip| !chip.is_64_bit) { 32 } else { 64 };
-        let by_user = cache.as_ref().filter(|_| self.system.is_64_bit_arm());
-        let by_user = by_user.and_then(|driver| race(&map, driver));
-        let start = map.as_mut_ptr();
-        Ok((start, Box::new(DmaMap { cache, by_user, line_bytes, _map: map, ordered_view })))
+        // SAFETY: the `DmaMap` keeps both, and is given only ranges that lie in the map.
+        let own = unsafe { UserSync::at(start) }.filter(|_| self.system.is_64_bit_arm());
+        let sync = match own {
+            _ if mapping != "cached" || buffer.is_coherent => SyncMethod::Barrier,
+            _ if self.region.coherent && lock.is_read_only() => SyncMethod::Barrier,
+            Some(own) if lock.is_read_only() => SyncMethod::Own(own),
+            _ => {
+                let watch = lock.is_read_only().then(|| WriterWatch::start(lock));
+                if let Some(Writers::Seen(writer)) = watch.as_ref().map(WriterWatch::look) {
+                    return Err(Refusal::ReaderBesideWriter(writer));
+                }
+                let driver = CacheSync::open(buffer, lock, settings)?;
+                match watch {
+                    Some(watch) => SyncMethod::Reader(driver, watch),
+                    None if self.region.coherent => SyncMethod::AtOpenAndClose { _driver: driver },
+                    None => SyncMethod::Writer(
+                        own.map(|own| (own, race(own, map.len(), &driver))),
+                        driver,
+                    ),
+                }
+            }
+        };
+        Ok((start, Box::new(DmaMap { sync, line_bytes, _map: map, ordered_view })))
     }
 }
 
 impl DmaRegion<'_> {
+    /// The driver trusts its own address and its pool, and both can be wrong.
+    fn check_is_its_own(&self) -> Result<(), Refusal> {
+        let buffer = &self.buffer;
+        if buffer.is_behind_iommu && buffer.uses_quirk_mmap {
+            return Err(Refusal::BehindIommu);
+        }
+        let ram = self.system.layout().system_ram();
+        let pool = self
+            .system
+            .no_map_pool(buffer)
+            .filter(|pool| pool.why_ignored().is_some_and(|why| why != WhyIgnored::ListedAsRam));
+        let in_ram = |span: Span| Some((span, *ram.iter().find(|it| it.overlaps(span))?));
+        match pool.and(buffer.span).and_then(in_ram) {
+            Some((span, ram)) => Err(Refusal::InSystemRam { span, ram }),
+            None => Ok(()),
+        }
+    }
+
     /// A sync of memory that the kernel has not mapped oopses, and no worker can contain that.
     fn check_syncable(&self) -> Result<(), Refusal> {
         let buffer = &self.buffer;
@@ -101,7 +139,10 @@ impl DmaRegion<'_> {
         let layout = self.system.layout();
         let ram = layout.system_ram();
         let is_outside_ram = |span: &Span| span.lies_in(&layout.ddr) && !span.lies_in(&ram);
-        match buffer.span.filter(|span| !ram.is_empty() && is_outside_ram(span)) {
+        match buffer
+            .span
+            .filter(|span| !buffer.is_behind_iommu && !ram.is_empty() && is_outside_ram(span))
+        {
             Some(span) => Err(Refusal::SyncWouldCrash(span.to_string())),
             None if layout.tree_has_gaps => Err(Refusal::Unchecked("part of the device tree")),
             None if buffer.ignores_sync_mode => Err(Refusal::NeverCached),
@@ -110,25 +151,36 @@ impl DmaRegion<'_> {
     }
 }
 
-/// Times both ways of writing lines back, which harms no other user of them.
-fn race(map: &MmapRaw, driver: &CacheSync) -> Option<(UserSync, usize)> {
-    // SAFETY: the `DmaMap` keeps both, and is given only ranges that lie in the map.
-    let user = unsafe { UserSync::at(map.as_ptr()) }?;
+/// The longest range that `own` syncs sooner than the driver. It times only the writing back of
+/// lines, which harms no other user of them.
+fn race(own: UserSync, len: usize, driver: &CacheSync) -> usize {
     let time = |sync: &dyn Fn()| {
         let start = Instant::now();
         sync();
         start.elapsed()
     };
-    let own = |bytes| time(&|| user.for_device(0..bytes));
     let drivers = |bytes| time(&|| drop(driver.for_device(0, bytes as u64)));
-    Some((user, user_sync::longest_win(map.len(), own, drivers)))
+    user_sync::longest_win(len, |bytes| time(&|| own.for_device(0..bytes)), drivers)
+}
+
+/// How a range is synced.
+enum SyncMethod {
+    Barrier,
+    /// The design sees the caches, but the buffer's next user may not.
+    AtOpenAndClose {
+        _driver: CacheSync,
+    },
+    /// By this CPU's instructions, which never drop a line that is not written back.
+    Own(UserSync),
+    /// By this CPU's instructions up to the given length, and otherwise by the driver.
+    Writer(Option<(UserSync, usize)>, CacheSync),
+    /// By the driver, which drops lines, so only while nobody writes them.
+    Reader(CacheSync, WriterWatch),
 }
 
 struct DmaMap {
     /// First, so that the caches are emptied before the unmap.
-    cache: Option<CacheSync>,
-    /// With the longest range that it syncs sooner than the driver.
-    by_user: Option<(UserSync, usize)>,
+    sync: SyncMethod,
     line_bytes: usize,
     _map: MmapRaw,
     /// The first word again, strongly ordered.
@@ -138,16 +190,37 @@ struct DmaMap {
 impl DmaMap {
     fn sync(
         &self,
-        by_user: fn(UserSync, Range<usize>),
-        sync: fn(&CacheSync, u64, u64) -> io::Result<()>,
+        own_way: fn(UserSync, Range<usize>),
+        drivers_way: fn(&CacheSync, u64, u64) -> io::Result<()>,
         range: Range<usize>,
     ) -> Result<(), Error> {
-        if let Some((user, _)) = self.by_user.filter(|&(_, longest)| range.len() <= longest) {
-            by_user(user, range);
-            return Ok(());
-        }
-        let Some(cache) = &self.cache else { return Ok(()) };
-        sync(cache, range.start as u64, range.len() as u64).map_err(|error| {
+        let (offset, len) = (range.start as u64, range.len() as u64);
+        let by_driver = match &self.sync {
+            SyncMethod::Barrier | SyncMethod::AtOpenAndClose { .. } => Ok(()),
+            SyncMethod::Own(own) => {
+                own_way(*own, range);
+                Ok(())
+            }
+            SyncMethod::Writer(Some((own, longest)), _) if range.len() <= *longest => {
+                own_way(*own, range);
+                Ok(())
+            }
+            SyncMethod::Writer(_, driver) => drivers_way(driver, offset, len),
+            SyncMethod::Reader(driver, watch) => match watch.look() {
+                Writers::Seen(writer) => {
+                    return Err(Error::new(
+                        ErrorKind::Refused,
+                        Refusal::ReaderBesideWriter(writer),
+                    ));
+                }
+                // Whatever it has left in the cache is written back before it could be dropped.
+                Writers::Possible => {
+                    driver.for_device(offset, len).and_then(|()| drivers_way(driver, offset, len))
+                }
+                Writers::None => drivers_way(driver, offset, len),
+            },
+        };
+        by_driver.map_err(|error| {
             Error::new(ErrorKind::Refused, format!("cannot sync the cache: {error}"))
         })
     }
@@ -165,7 +238,9 @@ impl Backing for DmaMap {
     }
 
     fn sync_unit(&self) -> Result<usize, &'static str> {
-        Ok(if self.cache.is_some() { self.line_bytes } else { 1 })
+        let touches_lines =
+            !matches!(self.sync, SyncMethod::Barrier | SyncMethod::AtOpenAndClose { .. });
+        Ok(if touches_lines { self.line_bytes } else { 1 })
     }
 
     fn ordered_word(&self) -> Option<*const u32> {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use heap::Heap;
 pub use memfd::unnamed_file;
-pub use source::{Mappable, Source};
+pub use source::{Caching, Mappable, Source};
 
 macro_rules! kinds {
     ($($kind:ident => $source:expr,)*) => {

@@ -7,6 +7,7 @@ use memmap2::MmapRaw;
 use crate::config::Region;
 use crate::copy::MappingType;
 use crate::memory::backing::Backing;
+use crate::memory::region::Purpose;
 use crate::memory::region::error::Refusal;
 use crate::memory::region::lock::RangeLock;
 use crate::opencl::Placement;
@@ -25,10 +26,21 @@ pub enum Source {
 pub struct MappingFacts {
     pub declared_type: Option<MappingType>,
     pub physical_address: Option<u64>,
-    pub stale_for_device: bool,
+    pub caching: Caching,
     pub outside_ram: bool,
     /// The bridge that it lies behind, where the configuration need not say.
     pub bridge: Option<&'static str>,
+}
+
+/// Whether a cache may hide the CPU's accesses from a device, where no driver syncs it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Caching {
+    #[default]
+    NoConcern,
+    /// Only the driver knows, and it was asked for an uncached mapping, or cannot be asked.
+    Unknown,
+    /// It was opened without O_SYNC.
+    Likely,
 }
 
 /// The file or the device that a region lies in. Only `map` opens it.
@@ -48,6 +60,16 @@ pub trait Mappable {
 
     /// Refuses a range or a mapping that is not safe.
     fn check(&self, _span: Span, _mapping: &str) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// The physical range of the region, if it is DDR that no driver has allocated.
+    fn fixed_ddr(&self) -> Option<Span> {
+        None
+    }
+
+    /// Refuses to open it if that, or closing it again, would disturb another user.
+    fn check_company(&self, _node: &Node, _purpose: Purpose) -> Result<(), Refusal> {
         Ok(())
     }
 

@@ -1,12 +1,12 @@
 //! A region in one map of a UIO device.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use memmap2::MmapRaw;
 use nix::errno::Errno;
 use nix::libc;
 
-use super::source::{Mappable, MappingFacts, Source};
+use super::source::{Caching, Mappable, MappingFacts, Source};
 use crate::config::Region;
 use crate::copy::MappingType;
 use crate::memory::backing::Backing;
@@ -14,8 +14,9 @@ use crate::memory::error::Error;
 use crate::memory::region::error::Refusal;
 use crate::memory::region::interrupt::Interrupt;
 use crate::memory::region::lock::RangeLock;
-use crate::memory::region::{page_bytes, uio_rules};
-use crate::system::{NodeKind, Span, System, UioDevice, UioMap};
+use crate::memory::region::own_sync::OwnSync;
+use crate::memory::region::{Purpose, page_bytes, pci, uio_rules};
+use crate::system::{MapOrigin, Node, NodeKind, Span, System, UioDevice, UioMap};
 
 pub const SOURCE: Source = Source::Region(|region, node, system| {
     let NodeKind::Uio(name) = &node.kind else { return None };
@@ -63,45 +64,89 @@ impl Mappable for UioRegion<'_> {
 
     fn describe(&self, _: &str) -> MappingFacts {
         let physical = self.physical();
+        let bridge = physical.and_then(|span| self.system.chip()?.bridge_at(span));
+        let origin = self.chosen().map_or(MapOrigin::Unknown, |map| map.origin);
+        let is_fixed = origin == MapOrigin::Fixed || bridge.is_some();
+        let is_uncached = is_fixed || origin == MapOrigin::DmaCoherent;
         MappingFacts {
-            declared_type: physical.map(|_| MappingType::StronglyOrdered),
+            declared_type: is_fixed.then_some(MappingType::StronglyOrdered),
             physical_address: physical.map(|span| span.start),
-            bridge: physical.and_then(|span| self.system.chip()?.bridge_at(span)),
+            caching: if is_uncached { Caching::NoConcern } else { Caching::Unknown },
+            bridge,
             ..MappingFacts::default()
         }
     }
 
     fn check(&self, _: Span, _: &str) -> Result<(), Refusal> {
+        let map = self.chosen()?;
         // An address that only may be physical is checked as if it were.
-        let Some(span) = self.listed() else { return Ok(()) };
-        uio_rules::check(span, (&self.device, self.chosen()?), self.region, self.system)
+        match self.listed().filter(|_| map.origin != MapOrigin::DmaCoherent) {
+            Some(span) => uio_rules::check(span, (&self.device, map), self.region, self.system),
+            None => Ok(()),
+        }
+    }
+
+    fn fixed_ddr(&self) -> Option<Span> {
+        let is_fixed = self.chosen().ok()?.origin == MapOrigin::Fixed;
+        self.physical().filter(|span| is_fixed && span.lies_in(&self.system.layout().ddr))
+    }
+
+    fn check_company(&self, node: &Node, purpose: Purpose) -> Result<(), Refusal> {
+        let config = self.device.pci_config.as_deref();
+        config.map_or(Ok(()), |config| pci::check_may_close(config, node, purpose, self.system))
     }
 
     /// The offset of `mmap` names the map, so a mapping always begins where the map does.
-    fn map(&self, lock: &RangeLock, _: &str) -> Result<(*mut u8, Box<dyn Backing>), Refusal> {
+    fn map(&self, lock: &RangeLock, mapping: &str) -> Result<(*mut u8, Box<dyn Backing>), Refusal> {
+        if self.device.pci_config.is_some() {
+            lock.keep_file_open();
+        }
         let (chosen, page) = (self.chosen()?, page_bytes());
         let before = chosen.lead + self.region.address;
         let start = u64::from(chosen.index) * page;
         let map = lock.map_span(Span { start, end: start + before + lock.span().size() })?;
         let unwanted = (before - before % page) as usize;
-        if unwanted > 0 {
+        // This splits the mapping. UIO finds the pages of a driver's own memory by the offset of
+        // each part, and would take that of the second part for the number of another map.
+        if unwanted > 0 && chosen.origin == MapOrigin::Fixed {
             // SAFETY: whole pages at the start of our own mapping, which nothing points to.
             let done =
                 unsafe { libc::mprotect(map.as_mut_ptr().cast(), unwanted, libc::PROT_NONE) };
             Errno::result(done).map_err(|errno| lock.cannot_map(errno.into()))?;
         }
         let first = map.as_mut_ptr().wrapping_add(before as usize);
-        Ok((first, Box::new(MappedUio { _map: map, interrupt: Interrupt::open(lock)? })))
+        let (caching, place) = (self.describe(mapping).caching, (self.region, self.system));
+        // uio_dmem_genirq lists an address only now that the device is open.
+        let opened = UioRegion { device: self.system.uio_device(&self.device.node), ..*self };
+        let backing = MappedUio {
+            map: OwnSync::new((map, before as usize), lock, caching, place)?,
+            interrupt: Interrupt::open(lock, self.device.pci_config.clone())?,
+            physical_address: opened.physical().map(|span| span.start),
+        };
+        Ok((first, Box::new(backing)))
     }
 }
 
 struct MappedUio {
-    _map: MmapRaw,
+    map: OwnSync,
     interrupt: Interrupt,
+    physical_address: Option<u64>,
 }
 
 impl Backing for MappedUio {
+    fn sync_for_device(&self, range: Range<usize>) -> Result<(), Error> {
+        self.map.sync_for_device(range)
+    }
+
+    fn sync_for_cpu(&self, range: Range<usize>) -> Result<(), Error> {
+        self.map.sync_for_cpu(range)
+    }
+
     fn wait_interrupt(&self, timeout: Duration) -> Result<(), Error> {
         self.interrupt.wait(timeout)
+    }
+
+    fn physical_address(&self) -> Option<u64> {
+        self.physical_address
     }
 }

@@ -21,8 +21,16 @@ pub(super) static LOCKED_FILES: PerProcess<BTreeMap<FileId, LockedFile>> = PerPr
 #[derive(Default)]
 pub(super) struct LockedFile {
     pub spans: Vec<Span>,
+    /// Closing it would disturb the device, so its descriptors stay open until the process ends.
+    pub is_kept_open: bool,
     /// Each with the flags that it was opened with.
     spare: Vec<(c_int, File)>,
+}
+
+impl LockedFile {
+    pub fn spare_files(&self) -> impl Iterator<Item = &File> {
+        self.spare.iter().map(|(_, file)| file)
+    }
 }
 
 pub struct Descriptor {

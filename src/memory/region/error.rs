@@ -52,7 +52,7 @@ pub enum Refusal {
     )]
     InSystemRam { span: Span, ram: Span },
     #[error(
-        "{span} is reserved as {node} without no-map, so it is still the kernel's RAM; \
+        "{span} is reserved as {node} without no-map, and nothing shows that the kernel keeps out of it; \
          socmem doctor prints the change"
     )]
     NotNoMap { span: Span, node: String },
@@ -80,10 +80,10 @@ pub enum Refusal {
     )]
     Above4Gib { span: Span, chip: &'static str, ddr: String, windows: String },
     #[error(
-        "its UIO map, {span}, overlaps System RAM ({ram}), which the kernel uses; \
-         reserve that range with no-map in the device tree, or correct the node's reg"
+        "{span} holds the device tree that Linux is using, at {tree}, where the boot loader left \
+         it; move the region, or end it below that address"
     )]
-    UioInSystemRam { span: Span, ram: Span },
+    HoldsDeviceTree { span: Span, tree: Span },
     #[error(
         "its UIO map, {span}, overlaps {}, which belongs to {}; remove scratch, or name another map",
         claim.span,
@@ -158,6 +158,22 @@ pub enum Refusal {
     )]
     OffsetIgnored(u64),
 
+    #[error(
+        "its device lies behind an IOMMU, so phys_addr is no physical address, and u-dma-buf would \
+         map unrelated RAM; load the driver with quirk_mmap_mode=1, or boot with iommu.passthrough=1"
+    )]
+    BehindIommu,
+    #[error(
+        "{0} has it mapped for writing, and on this CPU a reader's cache sync would drop what that \
+         has written; read it through the mapping \"uncached\" or \"write-combined\""
+    )]
+    ReaderBesideWriter(String),
+    #[error(
+        "uio_pci_generic stops the card's DMA whenever anyone closes the device; open it only from \
+         the program that runs the card, or measure it while the card's bus mastering is off"
+    )]
+    CloseStopsDma,
+
     #[error("it is in use by {0}; wait for that to end")]
     Busy(String),
     #[error("cannot open {path:?}: {cause}; {cure}")]
@@ -195,6 +211,7 @@ fn choose_a_device(devices: &[String]) -> String {
 fn way_to_know(doubt: &Doubt) -> &'static str {
     match doubt {
         Doubt::HiddenAddresses => "run as root, with CAP_SYS_ADMIN",
+        Doubt::SomeNodeIgnored => "run socmem doctor as root, which names that node",
         Doubt::NoMemoryNode => "use a u-dma-buf device or a regular file",
         Doubt::File { .. } => "see that it is there and whole, and that this user may read it",
         Doubt::Overlap(..) => "give each a range of its own in the device tree",

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use super::descriptor::Descriptor;
 use super::error::Refusal;
 use super::lock::RangeLock;
+use super::pci;
 use crate::copy;
 use crate::memory::error::{Error, ErrorKind};
 
@@ -26,11 +28,13 @@ pub struct Interrupt {
     /// A reader leaves that to whoever runs the device.
     may_turn_on: bool,
     is_on: AtomicBool,
+    /// Where a PCI card's interrupt is turned on, which no write to the device does.
+    pci_config: Option<PathBuf>,
 }
 
 impl Interrupt {
     /// Interrupts count from now on.
-    pub fn open(range: &RangeLock) -> Result<Self, Refusal> {
+    pub fn open(range: &RangeLock, pci_config: Option<PathBuf>) -> Result<Self, Refusal> {
         let may_turn_on = !range.is_read_only();
         let access = if may_turn_on { O_RDWR } else { O_RDONLY };
         let file = range.open_again(access | O_NONBLOCK, "its driver must allow a second open")?;
@@ -39,7 +43,12 @@ impl Interrupt {
             // The descriptor may have served an earlier region.
             let _ = has_come(&file);
         }
-        Ok(Self { file: is_device.then_some(file), may_turn_on, is_on: AtomicBool::new(false) })
+        Ok(Self {
+            file: is_device.then_some(file),
+            may_turn_on,
+            is_on: AtomicBool::new(false),
+            pci_config,
+        })
     }
 
     pub fn wait(&self, timeout: Duration) -> Result<(), Error> {
@@ -72,7 +81,9 @@ impl Interrupt {
                 return Ok(true);
             }
             if self.may_turn_on && !self.is_on.swap(true, Relaxed) {
-                turn_on(file)?;
+                let turned =
+                    self.pci_config.as_deref().map_or_else(|| turn_on(file), pci::unmask_interrupt);
+                turned.inspect_err(|_| self.is_on.store(false, Relaxed))?;
             } else if left.is_zero() {
                 return Ok(false);
             } else {

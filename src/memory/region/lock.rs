@@ -17,6 +17,7 @@ use nix::libc::{self, O_RDONLY, O_RDWR, O_SYNC, c_int};
 use super::descriptor::{Descriptor, LOCKED_FILES};
 use super::error::Refusal;
 use crate::per_process::PerProcess;
+use crate::system::parse::FileId;
 use crate::system::{Node, Span};
 
 /// `F_SETLK64` where `off_t` has 32 bits, which would not reach a bridge's addresses.
@@ -95,6 +96,19 @@ impl RangeLock {
         Ok(())
     }
 
+    pub fn keep_file_open(&self) {
+        LOCKED_FILES.lock().entry(self.file.id()).or_default().is_kept_open = true;
+    }
+
+    /// Whether this process has any of the range open for writing, through another lock.
+    pub fn is_written_here(id: FileId, span: Span) -> bool {
+        LOCKED_FILES.lock().get(&id).is_some_and(|file| span.overlaps_any(&file.spans))
+    }
+
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
     pub fn span(&self) -> Span {
         self.span
     }
@@ -166,10 +180,18 @@ impl Drop for RangeLock {
         let mut files = LOCKED_FILES.lock();
         let Some(file) = files.get_mut(&self.file.id()) else { return };
         file.spans.retain(|&span| span != self.span);
-        if file.spans.is_empty() {
+        if file.spans.is_empty() && !file.is_kept_open {
             // Closing the file then drops both locks at once.
             files.remove(&self.file.id());
-        } else if let Err(cause) = set_lock(&self.file, self.span, libc::F_UNLCK) {
+            return;
+        }
+        if file.spans.is_empty() {
+            for descriptor in file.spare_files().chain([&*self.file]) {
+                // SAFETY: the descriptor is open.
+                unsafe { libc::flock(descriptor.as_raw_fd(), libc::LOCK_UN) };
+            }
+        }
+        if let Err(cause) = set_lock(&self.file, self.span, libc::F_UNLCK) {
             log::warn!("cannot unlock {}: {cause}", self.span);
         }
     }

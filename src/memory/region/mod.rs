@@ -6,12 +6,16 @@ pub(super) mod cache_sync;
 pub(super) mod descriptor;
 pub(super) mod error;
 pub(super) mod interrupt;
+mod live_tree;
 pub(super) mod lock;
+pub(super) mod own_sync;
+pub(super) mod pci;
 pub(super) mod physical;
 mod purpose;
-pub(super) mod sweep;
+mod sweep;
 mod target;
 pub(super) mod uio_rules;
+pub(super) mod writers;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -31,8 +35,10 @@ use lock::{LockError, RangeLock};
 use target::Target;
 pub(super) use target::page_bytes;
 
-const STALE: &str = "this mapping may be cached and cannot be synced, so the device would see stale \
-                     data; use the mapping \"sync\", or u-dma-buf";
+const CANNOT_SYNC: &str = "this mapping may be cached, and this CPU lets no program sync a cache, so \
+    the device could see stale data. If the memory is uncached, or your design goes through a coherent \
+    port, add the line coherent = true to its [[region]]; otherwise use /dev/mem with the mapping \
+    \"sync\", or u-dma-buf";
 
 /// Each mapping that the region asks for, and whether it is safe. There is one entry with no
 /// mapping if none can be known. Opens and maps nothing, and looks for no holder.
@@ -65,6 +71,11 @@ pub fn is_behind_bridge(region: &Region, system: &System) -> bool {
     let first = memory.physical_address.and_then(|address| Span::new(address, 1));
     memory.bridge.is_some()
         && system.chip().zip(first).is_none_or(|(chip, first)| chip.bridge_at(first).is_some())
+}
+
+/// Whether Linux may hand out any of this physical range.
+pub fn is_in_linuxs_ram(span: Span, system: &System) -> bool {
+    physical::check_not_linuxs(span, system.layout()).is_err()
 }
 
 pub fn open(
@@ -120,8 +131,28 @@ impl RegionMap {
                 "accessing {address:#x} behind {bridge}; a hang now means nothing answers there"
             );
         }
-        let (start, backing) = target.mappable()?.map(&lock, mapping)?;
-        Ok(Self { start, backing, lock, memory })
+        let mappable = target.mappable()?;
+        let (start, backing) = mappable.map(&lock, mapping)?;
+        let map = Self { start, backing, lock, memory };
+        match mappable.fixed_ddr().filter(|_| purpose != Purpose::Reading) {
+            Some(physical) => map.check_holds_no_tree(physical, system).map(|()| map),
+            None => Ok(map),
+        }
+    }
+
+    fn check_holds_no_tree(&self, span: Span, system: &System) -> Result<(), Refusal> {
+        let skipped = self.start.align_offset(4).min(self.len());
+        let words = self.start.wrapping_add(skipped).cast::<u32>();
+        // SAFETY: the search asks only for aligned words of the range, which is mapped.
+        let word_at = |offset| unsafe { words.byte_add(offset).read_volatile() }.to_ne_bytes();
+        let Some(found) = live_tree::find(self.len() - skipped, word_at, system) else {
+            return Ok(());
+        };
+        let first = span.start + skipped as u64;
+        Err(Refusal::HoldsDeviceTree {
+            span,
+            tree: Span { start: first + found.start, end: first + found.end },
+        })
     }
 }
 
@@ -143,7 +174,7 @@ impl Backing for RegionMap {
     }
 
     fn sync_unit(&self) -> Result<usize, &'static str> {
-        if self.memory.stale_for_device { Err(STALE) } else { self.backing.sync_unit() }
+        if self.memory.cannot_be_synced { Err(CANNOT_SYNC) } else { self.backing.sync_unit() }
     }
 
     fn is_read_only(&self) -> bool {
@@ -151,14 +182,14 @@ impl Backing for RegionMap {
     }
 
     fn check_device_access(&self) -> Result<(), Error> {
-        match self.memory.stale_for_device {
-            true => Err(Error::new(ErrorKind::Refused, STALE)),
+        match self.memory.cannot_be_synced {
+            true => Err(Error::new(ErrorKind::Refused, CANNOT_SYNC)),
             false => Ok(()),
         }
     }
 
     fn physical_address(&self) -> Option<u64> {
-        self.memory.physical_address
+        self.backing.physical_address().or(self.memory.physical_address)
     }
 }
 
@@ -169,6 +200,7 @@ fn lock(
     purpose: Purpose,
     system: &System,
 ) -> Result<RangeLock, Refusal> {
+    target.mappable()?.check_company(&target.node, purpose)?;
     let locked = target.in_locks(span);
     if purpose == Purpose::Reading {
         let opened = RangeLock::for_reading(&target.node, &region.path, locked, mapping);

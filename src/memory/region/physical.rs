@@ -2,29 +2,52 @@
 
 use super::error::Refusal;
 use crate::config::Region;
-use crate::system::{Chip, Layout, Span, System};
+use crate::system::{Chip, Layout, Span, Standing, System};
 
-/// The range must be DDR that nobody uses, by the tree or `mem=`, and /proc/iomem must agree.
+/// For /dev/mem, where the user's own program gets no more than a benchmark does.
 pub fn check_ddr(span: Span, system: &System) -> Result<(), Refusal> {
     let layout = system.layout();
     check_reach(span, system)?;
+    check_not_linuxs(span, layout)?;
     check_no_owner(span, layout)?;
     if let Some(bridge) = system.chip().and_then(|chip| chip.bridge_at(span)) {
         return Err(Refusal::BehindBridge { span, bridge });
     }
+    check_set_aside(span, layout)?;
+    check_confirmed(span, layout)
+}
+
+/// The rule for every kind of region that names a range: Linux must not hand out any of it.
+pub(super) fn check_not_linuxs(span: Span, layout: &Layout) -> Result<(), Refusal> {
+    // With /proc/iomem hidden, only a whole tree and command line show what the kernel was given.
+    let is_known = !layout.system_ram().is_empty() || layout.doubt.is_none();
+    let used = if is_known { layout.used_by_linux() } else { Vec::new() };
+    let Some(ram) = used.into_iter().find(|ram| ram.overlaps(span)) else { return Ok(()) };
+    // A driver's pool is meant to be RAM: no-map there would be wrong advice.
+    let lacks_only_no_map = layout.reserved_at(span).find(|node| {
+        let is_plain = !node.no_map && !node.reusable && node.owners.is_empty();
+        is_plain && node.standing == Standing::Unknown && span.lies_in(&node.spans)
+    });
+    Err(match lacks_only_no_map {
+        Some(node) => Refusal::NotNoMap { span, node: node.name.clone() },
+        None => Refusal::InSystemRam { span, ram },
+    })
+}
+
+/// The range must be DDR that the tree or `mem=` keeps from Linux.
+pub(super) fn check_set_aside(span: Span, layout: &Layout) -> Result<(), Refusal> {
     check_known(span, layout)?;
     if !span.lies_in(&layout.ddr) {
         return Err(Refusal::NotInDdr { span, ddr: listed(&layout.ddr) });
     }
-    if !span.lies_in(&layout.set_aside()) {
-        return Err(Refusal::NotSetAside(span));
-    }
-    check_confirmed(span, layout)
+    let kept = [layout.set_aside(), layout.reserved_but_mapped()].concat();
+    if span.lies_in(&kept) { Ok(()) } else { Err(Refusal::NotSetAside(span)) }
 }
 
 pub fn check_bridge(span: Span, region: &Region, system: &System) -> Result<(), Refusal> {
     let layout = system.layout();
     check_reach(span, system)?;
+    check_not_linuxs(span, layout)?;
     check_no_owner(span, layout)?;
     let chip = system.chip().ok_or(Refusal::UnknownChip)?;
     let bridge = named_bridge(span, region, chip)?;
@@ -87,35 +110,20 @@ fn check_reach(span: Span, system: &System) -> Result<(), Refusal> {
     Err(Refusal::Above4Gib { span, chip: &chip.name, ddr: listed(ddr), windows: windows(chip) })
 }
 
-/// With /proc/iomem hidden, only a whole tree and command line show what the kernel was given.
-pub(super) fn known_ram(layout: &Layout) -> Vec<Span> {
-    let is_known = !layout.system_ram().is_empty() || layout.doubt.is_none();
-    if is_known { layout.linux() } else { Vec::new() }
-}
-
 fn check_no_owner(span: Span, layout: &Layout) -> Result<(), Refusal> {
-    if let Some(ram) = known_ram(layout).into_iter().find(|ram| ram.overlaps(span)) {
-        // A driver's pool is meant to be RAM: no-map there would be wrong advice.
-        let lacks_only_no_map = layout.reserved_at(span).find(|node| {
-            !node.no_map && !node.reusable && node.owners.is_empty() && span.lies_in(&node.spans)
-        });
-        return Err(match lacks_only_no_map {
-            Some(node) => Refusal::NotNoMap { span, node: node.name.clone() },
-            None => Refusal::InSystemRam { span, ram },
-        });
-    }
-    layout.claim_on(span).map_or(Ok(()), |it| Err(Refusal::Owned { span, claim: it.clone() }))
+    let claim = layout.claims_on(span).next();
+    claim.map_or(Ok(()), |it| Err(Refusal::Owned { span, claim: it.clone() }))
 }
 
-pub(super) fn check_known(span: Span, layout: &Layout) -> Result<(), Refusal> {
+fn check_known(span: Span, layout: &Layout) -> Result<(), Refusal> {
     layout.doubt_on(span).map_or(Ok(()), |doubt| Err(Refusal::InDoubt { span, doubt }))
 }
 
 /// Last, so that a user who is not root still hears of every other fault.
-fn check_confirmed(span: Span, layout: &Layout) -> Result<(), Refusal> {
+pub(super) fn check_confirmed(span: Span, layout: &Layout) -> Result<(), Refusal> {
     layout.iomem_doubt.clone().map_or(Ok(()), |doubt| Err(Refusal::InDoubt { span, doubt }))
 }
 
-pub(super) fn listed(spans: &[Span]) -> String {
+fn listed(spans: &[Span]) -> String {
     spans.iter().map(Span::to_string).collect::<Vec<_>>().join(", ")
 }

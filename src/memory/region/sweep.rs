@@ -5,35 +5,15 @@
 
 use std::io;
 
-use memmap2::{MmapMut, MmapOptions, MmapRaw};
+use memmap2::{MmapMut, MmapOptions};
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
-
-use super::error::Refusal;
-use super::lock::RangeLock;
-use crate::memory::backing::Backing;
 
 /// Eight times the L2 of a Cortex-A9 SoC, so that nearly every load replaces a line.
 const FILLER_BYTES: usize = 8 * (512 << 10);
 /// The L2 has 8 ways and may replace at random: a line outlasts these at odds of about 1 in 10^14.
 const PASSES: usize = 4;
 const LINE_BYTES: usize = 32;
-
-/// Maps the range. If it `may_be_cached` and is written, unmapping it ends with a sweep.
-pub fn map(lock: &RangeLock, may_be_cached: bool) -> Result<(*mut u8, Box<dyn Backing>), Refusal> {
-    let map = lock.map()?;
-    let sweep = (may_be_cached && !lock.is_read_only()).then(CacheSweep::prepare).transpose();
-    let _sweep = sweep.map_err(|cause| lock.cannot_map(cause))?;
-    Ok((map.as_mut_ptr(), Box::new(SweptMap { _map: map, _sweep })))
-}
-
-/// Unmapped first, and then swept.
-struct SweptMap {
-    _map: MmapRaw,
-    _sweep: Option<CacheSweep>,
-}
-
-impl Backing for SweptMap {}
 
 /// Sweeps when it is dropped. Its memory is taken beforehand, so that the sweep cannot fail.
 pub struct CacheSweep(MmapMut);

@@ -10,7 +10,7 @@ use super::purpose::Purpose;
 use crate::config::Region;
 use crate::copy::MappingType;
 use crate::memory::description::Memory;
-use crate::memory::kinds::{KINDS, Mappable, MemoryKind, Source};
+use crate::memory::kinds::{Caching, KINDS, Mappable, MemoryKind, Source};
 use crate::system::{Node, NodeKind, Span, System};
 
 /// Each map of a UIO device has this many of the offsets that locks use.
@@ -116,12 +116,16 @@ impl<'a> Target<'a> {
         let (kind, facts) = found
             .map(|(kind, it)| (*kind, it.describe(mapping.unwrap_or_default())))
             .unwrap_or_default();
+        let cannot_be_synced = facts.caching != Caching::NoConcern
+            && !self.region.coherent
+            && !self.system.can_sync_any_mapping();
         Memory {
             name: self.region.name.clone(),
             mapping: mapping.map(str::to_owned),
             kind,
             declared_type: facts.declared_type,
-            stale_for_device: facts.stale_for_device,
+            stale_for_device: cannot_be_synced && facts.caching == Caching::Likely,
+            cannot_be_synced,
             outside_ram: facts.outside_ram,
             faults_if_unaligned: facts.declared_type == Some(MappingType::StronglyOrdered)
                 && self.system.is_64_bit_arm(),

@@ -2,56 +2,82 @@
 //! driver maps whatever the tree says, and asks neither who uses it nor whether a design is loaded.
 
 use super::error::Refusal;
-use super::physical::{check_answers, check_design, check_known, known_ram, listed, named_bridge};
+use super::physical::{
+    check_answers, check_confirmed, check_design, check_not_linuxs, check_set_aside, named_bridge,
+};
 use crate::config::Region;
-use crate::system::{Claim, Layout, Owner, Span, System, UioDevice, UioMap, span};
+use crate::system::{Claim, Doubt, Layout, MapOrigin, Owner, Span, System, UioDevice, UioMap};
 
 /// `span` is the region's part of `map`, at the address that sysfs lists.
+///
+/// A program may share memory or registers with firmware or a driver on purpose. A benchmark never
+/// does, so `scratch` is held to the rules for /dev/mem.
 pub fn check(
     span: Span,
     (device, map): (&UioDevice, &UioMap),
     region: &Region,
     system: &System,
 ) -> Result<(), Refusal> {
-    let layout = system.layout();
-    let in_use = span::subtract(&known_ram(layout), &layout.reserved_spans(|node| !node.reusable));
-    if let Some(ram) = in_use.into_iter().find(|ram| map.is_from_tree && ram.overlaps(span)) {
-        return Err(Refusal::UioInSystemRam { span, ram });
+    let (layout, chip) = (system.layout(), system.chip());
+    let is_fixed = map.origin == MapOrigin::Fixed;
+    let is_ddr = span.overlaps_any(&layout.ddr) || chip.is_some_and(|it| span.lies_in(&it.ddr));
+    if is_fixed {
+        check_not_linuxs(span, layout)?;
     }
-    let Some(chip) = system.chip() else { return Ok(()) };
-    if region.bridge.is_some() || chip.bridge_at(span).is_some() {
-        return check_answers(named_bridge(span, region, chip)?, region, system);
+    if is_fixed && is_ddr && layout.shown_by_hidden_iomem(span) == Some(false) {
+        return Err(Refusal::InDoubt { span, doubt: Doubt::SomeNodeIgnored });
     }
-    match span.lies_in(&chip.ddr) {
-        true if region.scratch && map.is_from_tree => check_scratch_ddr(span, device, layout),
-        true => Ok(()),
-        false if region.scratch => Err(Refusal::ChipsRegisters { span, chip: &chip.name }),
-        // Such a chip has no registers up there, so this is the window that its row leaves out.
-        false if chip.unconfirmed.is_some() && span.start >= 1 << 32 => {
-            check_design(region, system)
+    match chip {
+        Some(chip) if region.bridge.is_some() || chip.bridge_at(span).is_some() => {
+            check_answers(named_bridge(span, region, chip)?, region, system)?;
         }
-        false => Ok(()),
+        _ if is_ddr => {}
+        Some(chip) if region.scratch => {
+            return Err(Refusal::ChipsRegisters { span, chip: &chip.name });
+        }
+        // Such a chip has no registers up there, so this is the window that its row leaves out.
+        Some(chip) if chip.unconfirmed.is_some() && span.start >= 1 << 32 => {
+            check_design(region, system)?;
+        }
+        _ => {}
+    }
+    if !region.scratch || layout.ddr.is_empty() && !is_ddr {
+        return Ok(());
+    }
+    if let Some(claim) = layout.claims_on(span).find(|it| !is_its_own(it, device, map, layout)) {
+        return Err(Refusal::UioOwned { span, claim: claim.clone() });
+    }
+    if !(is_fixed && is_ddr) {
+        return Ok(());
+    }
+    check_set_aside(span, layout)?;
+    match layout.shown_by_hidden_iomem(span) {
+        Some(true) => Ok(()),
+        _ => check_confirmed(span, layout),
     }
 }
 
-/// A program may share memory with firmware or a driver on purpose. A benchmark never does.
-fn check_scratch_ddr(span: Span, device: &UioDevice, layout: &Layout) -> Result<(), Refusal> {
-    if known_ram(layout).is_empty() {
-        check_known(span, layout)?;
+fn is_its_own(claim: &Claim, device: &UioDevice, map: &UioMap, layout: &Layout) -> bool {
+    match &claim.owner {
+        Owner::Reserved { node, .. } => {
+            let mut nodes = layout.reserved_at(claim.span).filter(|it| it.name == *node);
+            // A driver that allocates its map may take it from a pool that many share.
+            nodes.all(|node| match node.reusable {
+                true => map.origin != MapOrigin::Fixed,
+                false => node.owners.iter().all(|owner| device.is_made_from(&owner.name)),
+            })
+        }
+        Owner::Device(node) => {
+            let is_same_block = map.listed.is_some_and(|it| it.start == claim.span.start)
+                && !claim.span.overlaps_any(&layout.ddr);
+            layout.devices.iter().any(|range| range.node == *node && device.has_range(range))
+                || is_same_block && !device.names_its_node()
+        }
+        // Outside the DDR, /proc/iomem also lists the buses that the map lies on.
+        Owner::Resource(name) => {
+            !claim.span.overlaps_any(&layout.ddr)
+                || name.split([' ', '.']).any(|it| device.is_made_from(it))
+        }
+        Owner::DmaBuffer(_) | Owner::Firmware | Owner::BootLoader => false,
     }
-    if !layout.ddr.is_empty() && !span.lies_in(&layout.ddr) {
-        return Err(Refusal::NotInDdr { span, ddr: listed(&layout.ddr) });
-    }
-    let has_other_user = |name: &str| {
-        let nodes = layout.reserved_at(span).filter(|node| node.name == name);
-        nodes.flat_map(|node| &node.owners).any(|owner| !device.is_made_from(&owner.name))
-    };
-    let is_anothers = |claim: &&Claim| match &claim.owner {
-        Owner::Reserved { node, .. } => has_other_user(node),
-        Owner::DmaBuffer(_) | Owner::Firmware => true,
-        // The device's own node is one of these.
-        Owner::Device(_) | Owner::Resource(_) => false,
-    };
-    let claim = layout.claims.iter().filter(|it| it.span.overlaps(span)).find(is_anothers);
-    claim.map_or(Ok(()), |claim| Err(Refusal::UioOwned { span, claim: claim.clone() }))
 }

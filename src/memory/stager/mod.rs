@@ -3,6 +3,7 @@
 //! A runtime copies heap data into pinned memory on one thread before DMA can move it. Here all
 //! threads do that, into a ring of slots, while DMA drains the slots before.
 
+mod map_start;
 mod schedule;
 
 use std::collections::VecDeque;
@@ -10,6 +11,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
+use self::map_start::MapStart;
 use self::schedule::{Action, SLOTS, Stage, schedule};
 use super::error::check_range;
 use super::open::{adopt_mem, adopt_queue};
@@ -157,6 +159,9 @@ impl Stager {
         let (route, events) = match self.ring.is_empty() {
             _ if len == 0 => Ok((self.last_route, Vec::new())),
             true if self.queue.device().maps_a_copy(mem.placement()) => transfer.enqueued(),
+            true if direction == Direction::Read && !self.queue.device().facts.is_vendor_soc() => {
+                transfer.through_own_mapping()
+            }
             true => transfer.through_mapping(),
             false => transfer.wait_for_turn().and_then(|()| transfer.through_ring()),
         }
@@ -217,6 +222,21 @@ impl Transfer<'_> {
             // Only the queue's barriers hold a write back, and only a command can wait for those.
             Direction::Write => self.enqueue(1).map(drop),
         }
+    }
+
+    /// Reads beside other threads that may have the same range mapped.
+    fn through_own_mapping(&self) -> Outcome {
+        let start = MapStart::take();
+        let skipped = start.as_ref().map_or(self.len, |start| start.bytes_past(self.offset));
+        if skipped >= self.len {
+            return self.enqueued();
+        }
+        let first = self.enqueue(skipped)?;
+        let (offset, heap) = (self.offset + skipped, self.heap.wrapping_add(skipped));
+        let rest = Transfer { offset, heap, len: self.len - skipped, ..*self };
+        let (route, mut events) = rest.through_mapping()?;
+        events.insert(0, first);
+        Ok((route, events))
     }
 
     fn through_mapping(&self) -> Outcome {

@@ -9,7 +9,7 @@ const PCI_ADDRESS_CELLS: u64 = 3;
 /// Parts of `compatible` that the vendors' tools give to memory in the FPGA, or to a program's.
 const PLAIN_MEMORY: [&str; 4] = ["bram", "onchip", "uio", super::OUR_PREFIX];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct DeviceRange {
     /// The node's path in the tree.
     pub node: String,
@@ -18,6 +18,8 @@ pub struct DeviceRange {
     pub first_address: u64,
     /// A bus, or plain memory: nothing that a driver keeps state in.
     pub is_passive: bool,
+    /// The cells of its `reg`, if that holds only this range and no bus translates it.
+    pub plain_cells: Option<Cells>,
 }
 
 impl Node<'_> {
@@ -78,6 +80,7 @@ impl Node<'_> {
             span,
             first_address: spans[0].start,
             is_passive,
+            plain_cells: (spans.len() == 1 && way.iter().all(Vec::is_empty)).then_some(cells),
         };
         spans.iter().map(range).collect()
     }

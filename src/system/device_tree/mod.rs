@@ -2,6 +2,7 @@
 //!
 //! Whatever is missing or garbled is noted in `Files`, since its range may have an owner.
 
+mod boot_tree;
 mod devices;
 mod reserved;
 
@@ -9,8 +10,9 @@ use super::files::Files;
 use super::parse;
 use super::span::Span;
 
+pub use boot_tree::{BootTree, MAGIC as TREE_MAGIC};
 pub use devices::DeviceRange;
-pub use reserved::{Consumer, Reserved};
+pub use reserved::{Consumer, Reserved, Standing, WhyIgnored};
 
 /// The second is a link to the first from Linux 3.15. In a copied tree that link would lead to
 /// this machine's own /sys, so it comes last.
@@ -19,7 +21,7 @@ const FOLDERS: [&str; 2] = ["sys/firmware/devicetree/base", "proc/device-tree"];
 const OUR_PREFIX: &str = "socmem";
 
 /// How many 32-bit cells an address and a size take.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Cells {
     pub address: u64,
     pub size: u64,
@@ -64,6 +66,21 @@ impl<'a> Node<'a> {
         self.strings("compatible")
     }
 
+    /// The kernel's command line, as the boot loader put it into the tree.
+    pub fn boot_arguments(&self) -> Option<String> {
+        self.strings("chosen/bootargs").into_iter().next()
+    }
+
+    /// Where the boot loader put the initial RAM disk. Either end may have one cell or two.
+    pub fn initrd(&self) -> Option<Span> {
+        let end = |name| {
+            let bytes = self.files.read(&self.child(name).path)?;
+            parse::cells(&bytes, bytes.len() as u64 / 4)?.pop()
+        };
+        let start = end("chosen/linux,initrd-start")?;
+        Span::new(start, end("chosen/linux,initrd-end")?.checked_sub(start)?)
+    }
+
     /// The cells that this node's children use. Linux and the specification differ on what
     /// missing ones mean, so they are noted.
     pub fn cells(&self) -> Cells {
@@ -92,8 +109,8 @@ impl<'a> Node<'a> {
 
     /// The first thing found wrong so far that bears on who owns memory: its path, and the cause.
     pub fn first_gap(&self) -> Option<(String, String)> {
-        let harmless =
-            ["model", "compatible", "chosen/pynq_board"].map(|name| self.child(name).path);
+        let harmless = ["model", "compatible", "chosen/pynq_board", "chosen/bootargs"]
+            .map(|name| self.child(name).path);
         let mut unread = self.files.unread().into_iter();
         unread.find(|(path, _)| path.starts_with(&self.path) && !harmless.contains(path))
     }

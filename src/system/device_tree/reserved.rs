@@ -22,6 +22,32 @@ pub struct Reserved {
     pub reusable: bool,
     pub is_default_cma: bool,
     pub owners: Vec<Consumer>,
+    pub standing: Standing,
+}
+
+/// Whether Linux keeps out of a reserved node that has a fixed range and is not `reusable`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Honoured,
+    Ignored(WhyIgnored),
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WhyIgnored {
+    /// The kernel is older than /reserved-memory.
+    OldKernel,
+    /// An overlay added the node.
+    NotInBootTree,
+    /// /reserved-memory lacks `ranges`, or has other cells than the root.
+    BadParent,
+    /// The boot loader or the kernel had this range first.
+    Overlaps(Span),
+    /// It lies where boot loaders leave the tree and the initial RAM disk.
+    AtTopOfBank,
+    /// This kernel lists `no-map` memory as System RAM even if it honours the node.
+    ListedAsRam,
+    Unexplained,
 }
 
 /// What takes memory from a reserved node, or is a u-dma-buf, or both.
@@ -33,12 +59,30 @@ pub struct Consumer {
     pub device_name: Option<String>,
     /// The paths of the nodes that its `memory-region` points at, wherever they are.
     pub pools: Vec<String>,
+    /// How many address bits a u-dma-buf node says that its device has.
+    pub dma_mask: Option<u64>,
 }
 
 impl Reserved {
     /// Whether it was set aside for socmem.
     pub fn is_ours(&self) -> bool {
         self.name.starts_with(OUR_PREFIX)
+    }
+
+    /// Whether it is a u-dma-buf's pool that the kernel does not map, where a cache sync would crash.
+    pub fn lacks_sync(&self) -> bool {
+        self.no_map && self.owners.iter().any(|it| it.is_dma_buffer)
+    }
+
+    /// A kernel that lists every node as RAM has most likely honoured those of its own drivers and
+    /// firmware, which nobody could move anyway.
+    pub fn is_cause_for_alarm(&self) -> bool {
+        self.why_ignored()
+            .is_some_and(|why| why != WhyIgnored::ListedAsRam || self.owners.is_empty())
+    }
+
+    pub fn why_ignored(&self) -> Option<WhyIgnored> {
+        if let Standing::Ignored(why) = self.standing { Some(why) } else { None }
     }
 
     pub fn path(&self) -> String {
@@ -66,6 +110,7 @@ impl Node<'_> {
                 pools: (node.numbers("memory-region", 1).iter())
                     .filter_map(|phandle| pools.get(phandle).cloned())
                     .collect(),
+                dma_mask: node.number("dma-mask", 1),
             })
         };
         nodes.iter().filter_map(describe).collect()
@@ -103,6 +148,7 @@ impl Node<'_> {
             reusable: self.has("reusable"),
             is_default_cma: self.has("linux,cma-default"),
             owners,
+            standing: Standing::Unknown,
         }
     }
 

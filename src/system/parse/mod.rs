@@ -39,6 +39,8 @@ pub fn meminfo(bytes: &[u8], name: &str) -> Option<u64> {
 pub struct Resource {
     pub span: Span,
     pub name: String,
+    /// It is indented, so it is a part of a line above.
+    pub is_nested: bool,
 }
 
 impl Resource {
@@ -46,19 +48,24 @@ impl Resource {
     pub fn is_ram(&self) -> bool {
         self.name == "System RAM"
     }
+
+    /// 64-bit kernels list `no-map` memory so, and inside their RAM whatever they set aside at boot.
+    pub fn is_reserved(&self) -> bool {
+        self.name.eq_ignore_ascii_case("reserved")
+    }
 }
 
 /// All or nothing, since a line that is lost would make its range look free. The list is empty
 /// if the kernel hid the addresses from this user.
 pub fn iomem(bytes: &[u8]) -> Option<Vec<Resource>> {
     let resource = |line: &str| {
-        let (range, name) = line.split_once(" : ")?;
+        let (range, name) = line.trim().split_once(" : ")?;
         let (first, last) = range.split_once('-')?;
         let span = Span { start: hex(first)?, end: hex(last)?.saturating_add(1) };
-        Some(Resource { span, name: name.to_owned() })
+        Some(Resource { span, name: name.to_owned(), is_nested: line.starts_with(' ') })
     };
     let text = String::from_utf8_lossy(bytes.strip_suffix(b"\n")?);
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
     let mut resources: Vec<Resource> = lines.map(resource).collect::<Option<_>>()?;
     if resources.iter().find(|it| it.is_ram())?.span.end == 1 {
         return Some(Vec::new());
@@ -66,6 +73,22 @@ pub fn iomem(bytes: &[u8]) -> Option<Vec<Resource>> {
     // A resource of size 0 is listed with its end before its start.
     resources.retain(|it| it.span.start < it.span.end);
     Some(resources)
+}
+
+/// How many ranges of RAM /proc/iomem lists. That shows even where their addresses are hidden.
+pub fn ram_range_count(bytes: &[u8]) -> usize {
+    let text = String::from_utf8_lossy(bytes);
+    text.lines().filter(|line| line.trim_end().ends_with(" : System RAM")).count()
+}
+
+/// The ranges in a PCI device's `resource` file, whose lines give the first and the last address.
+pub fn pci_ranges(bytes: &[u8]) -> Vec<Span> {
+    let range = |line: &str| {
+        let mut numbers = line.split_whitespace().map(|word| number(word.as_bytes()));
+        let (first, last) = (numbers.next()??, numbers.next()??);
+        Span::new(first, last.checked_sub(first)?.checked_add(1)?).filter(|_| last > 0)
+    };
+    String::from_utf8_lossy(bytes).lines().filter_map(range).collect()
 }
 
 /// The first page frame of each zone in /proc/zoneinfo.

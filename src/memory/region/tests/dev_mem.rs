@@ -188,3 +188,39 @@ fn two_ranges_are_locked_apart_and_one_outlives_the_other() {
     drop(high);
     assert_eq!(locked_starts(), [].into());
 }
+
+#[test]
+fn firmwares_usual_names_are_refused_on_every_chip() {
+    for chip in ["xlnx,zynqmp", "altr,socfpga-cyclone5", "acme,soc"] {
+        for name in
+            ["tf-a", "tfa@0", "bl31@0", "optee_core@0", "rpu0vdev0vring0@0", "r5-rsc_table@0"]
+        {
+            let board = Board::new();
+            board.named("A board", chip).reserve(name, [0x3000_0000, 0x400_0000], &["no-map"]);
+            board.ram(&["00000000-2fffffff", "34000000-3fffffff"]);
+            assert!(refusal(&board, &at(0x3000_0000)).to_string().contains("firmware"), "{name}");
+        }
+    }
+}
+
+#[test]
+fn on_64_bit_arm_a_nested_line_proves_a_node_without_no_map_unless_it_is_anothers() {
+    let board = Board::new();
+    board.zynqmp().reserve("buf@0", [0x3000_0000, 0x100_0000], &[]);
+    let with_line = |range: &str| {
+        board.write("proc/iomem", format!("00000000-3fffffff : System RAM\n  {range} : reserved\n"))
+    };
+    let types = memories(with_line("30000000-30ffffff"), &at(0x3000_0000)).into_iter();
+    assert_eq!(
+        Vec::from_iter(types.map(|it| it.declared_type.unwrap())),
+        [MappingType::WriteCombined, MappingType::Cached]
+    );
+    assert!(matches!(
+        refusal(with_line("28000000-37ffffff"), &at(0x3000_0000)),
+        Refusal::NotNoMap { .. }
+    ));
+    assert!(matches!(
+        refusal(with_line("38000000-38ffffff"), &at(0x3000_0000)),
+        Refusal::InSystemRam { .. }
+    ));
+}

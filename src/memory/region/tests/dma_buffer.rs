@@ -199,3 +199,55 @@ fn on_64_bit_arm_a_short_sync_needs_no_driver() {
     map.sync_for_cpu(0..64).unwrap();
     assert_eq!(["sync_for_device", "sync_for_cpu"].map(|name| board.attribute(name)), ["0", "0"]);
 }
+
+#[test]
+fn a_buffer_behind_an_iommu_is_refused_where_the_driver_would_map_its_bus_address() {
+    let board = with_version("5.5.0\n");
+    let group = format!("{DMA_BUFFER}/device/iommu_group/type");
+    assert!(matches!(refusal(board.write(&group, "DMA\n"), &whole()), Refusal::BehindIommu));
+    assert_eq!(refused_mappings(board.write(&group, "identity\n")), [""; 0]);
+    board.write(&group, "DMA-FQ\n").write(&format!("{DMA_BUFFER}/quirk_mmap_mode"), "1\n");
+    assert_eq!(refused_mappings(&board), ["cached"]);
+}
+
+fn open_to_read(board: &Board) -> Result<RegionMap, RegionError> {
+    open(&whole(), "cached", Purpose::Reading, &System::read(board.root()))
+}
+
+#[test]
+fn on_a_cortex_a9_a_reader_never_invalidates_beside_a_writer() {
+    let board = with_version("5.5.0\n");
+    let reader = open_to_read(&board).unwrap();
+    reader.sync_for_cpu(0..64).unwrap();
+    assert_eq!(board.attribute("sync_for_cpu"), "0x0000000000000049");
+
+    // A program that comes later, takes no lock, and keeps only its mapping.
+    let script =
+        "import mmap; f = open('dev/udmabuf0', 'r+b'); m = mmap.mmap(f.fileno(), 0); input('\\n')";
+    let mut python = std::process::Command::new("python3");
+    python.args(["-c", script]).current_dir(board.root());
+    let piped = std::process::Stdio::piped;
+    let mut writer = python.stdin(piped()).stdout(piped()).stderr(piped()).spawn().unwrap();
+    std::io::Read::read_exact(writer.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    board.write(&format!("{DMA_BUFFER}/sync_for_cpu"), "0\n");
+    let pid = format!("(pid {})", writer.id());
+    assert!(reader.sync_for_cpu(0..64).unwrap_err().to_string().contains(&pid));
+    assert!(open_to_read(&board).err().unwrap().to_string().contains(&pid));
+    assert_eq!(board.attribute("sync_for_cpu"), "0");
+    writer.wait().unwrap();
+    reader.sync_for_cpu(0..64).unwrap();
+    assert_eq!(board.attribute("sync_for_device"), "0x0000000000000045");
+
+    let _own_writer = try_open(&board, &whole(), "cached").unwrap();
+    assert!(reader.sync_for_cpu(0..64).is_err());
+}
+
+#[cfg(target_arch = "aarch64")]
+#[test]
+fn on_64_bit_arm_a_reader_syncs_any_length_by_itself() {
+    let board = Board::new();
+    board.zynqmp().dma_buffer(0x2c00_0000);
+    let _writer = try_open(&board, &whole(), "uncached").unwrap();
+    open_to_read(&board).unwrap().sync_for_cpu(0..1 << 20).unwrap();
+    assert_eq!(board.attribute("sync_for_cpu"), "0");
+}

@@ -12,13 +12,20 @@ fn a_device_that_the_user_vouches_for_is_mapped_as_the_strictest_type() {
     let map = try_open(&board, &vouched("/dev/mine"), "sync").unwrap();
     write_first_byte(&map, 1);
     assert_eq!((map.mapping_type(), map.physical_address()), (MappingType::StronglyOrdered, None));
-    drop(map);
+}
 
-    // Without O_SYNC it may be cached, which only 64-bit ARM can sync and only x86 need not.
-    let unit = try_open(&board, &vouched("/dev/mine"), "plain").unwrap().sync_unit().ok();
-    let expected = [("arm", None), ("aarch64", Some(64))].into_iter();
-    let mut expected = expected.filter(|it| it.0 == std::env::consts::ARCH);
-    assert_eq!(unit, expected.next().map_or(Some(1), |it| it.1));
+#[test]
+fn a_sync_that_may_do_nothing_is_refused_unless_the_user_calls_it_coherent() {
+    let board = Board::new();
+    symlink("/dev/zero", board.path("dev/mine")).unwrap();
+    for mapping in ["sync", "plain"] {
+        let unit = |region| try_open(&board, &region, mapping).unwrap().sync_unit();
+        board.named("A Zynq board", "xlnx,zynq-7000");
+        assert!(unit(vouched("/dev/mine")).unwrap_err().contains("coherent = true"));
+        assert_eq!(unit(Region { coherent: true, ..vouched("/dev/mine") }), Ok(1));
+        board.zynqmp();
+        assert_eq!(unit(vouched("/dev/mine")).is_ok(), !cfg!(target_arch = "arm"));
+    }
 }
 
 #[test]

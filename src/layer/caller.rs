@@ -1,0 +1,22 @@
+//! Where the program called a hook from.
+
+/// The return address of the function that this is written in, which must not be inlined. The
+/// layer is built with frame pointers, so it lies next to the saved one.
+macro_rules! caller {
+    () => {{
+        let address: usize;
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, [rbp + 8]", out(reg) address, options(readonly, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("ldr {}, [x29, #8]", out(reg) address, options(readonly, preserves_flags));
+        #[cfg(target_arch = "arm")]
+        std::arch::asm!("ldr {}, [r11, #4]", out(reg) address, options(readonly, preserves_flags));
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm")))]
+        {
+            address = 0;
+        }
+        address
+    }};
+}
+
+pub(super) use caller;
