@@ -28,6 +28,7 @@ unsafe extern "C" {
     fn socmem_copy_from(data: *mut c_void, mapped: *const c_void, len: usize) -> c_int;
 }
 
+const WARM_UP_BYTES: usize = 512 << 20;
 const TUNING_BUDGET: Duration = Duration::from_millis(500);
 
 #[derive(Parser)]
@@ -115,6 +116,8 @@ fn race(options: &Options, spans: Spans, mut ours: impl FnMut()) -> [f64; 2] {
     spans.fill();
     ours();
     assert!(spans.are_equal(), "the copy is wrong");
+    // Nothing is tuned, so these are the copies that the library learns from.
+    (0..WARM_UP_BYTES.div_ceil(spans.len).clamp(4, 200)).for_each(|_| ours());
     let passes = options.passes.unwrap_or((16 << 20) / spans.len.max(256)).max(1);
     let mut memcpy = spans.by(libc::memcpy);
     let turns = (0..options.turns).map(|_| (time(passes, &mut ours), time(passes, &mut memcpy)));
@@ -135,14 +138,15 @@ fn pin_threads(cpus: &[usize]) {
     }
 }
 
-fn tuned_buffer(options: &Options, cpus: &[usize], start: *mut u8, len: usize) -> Buffer {
+fn adopted(options: &Options, cpus: &[usize], start: *mut u8, len: usize) -> Buffer {
     // SAFETY: it is one of the two spans, which outlive the buffer.
     let mut buffer = unsafe { Buffer::from_ptr(start, len, MappingType::Cached) }.unwrap();
     buffer.set_threads(options.threads);
-    // The threads must exist before they can be pinned.
-    buffer.write(0, &vec![1; len]).unwrap();
-    pin_threads(cpus);
-    buffer.tune(len, TUNING_BUDGET).unwrap();
+    if options.threads > 1 {
+        // The threads must exist before they can be pinned.
+        buffer.write(0, &vec![1; len]).unwrap();
+        pin_threads(cpus);
+    }
     buffer
 }
 
@@ -151,7 +155,7 @@ fn run(options: &Options, cpus: &[usize], call: Call, spans: Spans) -> (&'static
     let Spans { dst, src, len } = spans;
     match call {
         Call::Write => {
-            let mut buffer = tuned_buffer(options, cpus, dst, len);
+            let mut buffer = adopted(options, cpus, dst, len);
             // SAFETY: the span is valid, and the slice lives only for the call.
             let write =
                 || buffer.write(0, unsafe { slice::from_raw_parts(src, black_box(len)) }).unwrap();
@@ -159,7 +163,7 @@ fn run(options: &Options, cpus: &[usize], call: Call, spans: Spans) -> (&'static
             (buffer.routine(Direction::Write, len), times)
         }
         Call::Read => {
-            let buffer = tuned_buffer(options, cpus, src, len);
+            let buffer = adopted(options, cpus, src, len);
             let read = || {
                 // SAFETY: the span is valid, and the slice lives only for the call.
                 buffer.read(0, unsafe { slice::from_raw_parts_mut(dst, black_box(len)) }).unwrap()

@@ -50,3 +50,23 @@ fn count_forks() {
         IS_COUNTING.store(true, Ordering::Release);
     }
 }
+
+/// A number that is worked out at its first use. Unlike a `LazyLock` it never waits for another
+/// thread, which in a child of `fork` or in a signal handler could be for ever.
+pub struct Remembered(AtomicUsize);
+
+impl Remembered {
+    pub const fn new() -> Self {
+        Self(AtomicUsize::new(0))
+    }
+
+    /// `find` may be called more than once.
+    #[inline]
+    pub fn get_or(&self, find: impl FnOnce() -> usize) -> usize {
+        self.0.load(Ordering::Relaxed).checked_sub(1).unwrap_or_else(|| {
+            let number = find();
+            self.0.store(number.wrapping_add(1), Ordering::Relaxed);
+            number
+        })
+    }
+}

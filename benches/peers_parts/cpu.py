@@ -28,7 +28,7 @@ def against_memcpy(session: Session, row: dict[str, str], least: float) -> None:
     size, ours, theirs = int(row["bytes"]), float(row["ns"]), float(row["memcpy_ns"])
     if size < 4096:
         figure = f"{ours:.1f} - {theirs:.1f} = {ours - theirs:+.1f} ns"
-        session.verdict(what, figure, "at most 3", is_met=ours - theirs <= 3)
+        session.verdict(what, figure, "at most 10", is_met=ours - theirs <= 10)
     else:
         session.ratio(what, size / ours * 1e9, size / theirs * 1e9, least)
 

@@ -96,6 +96,6 @@ class Session:
     def ratio(
         self, what: str, ours: float, theirs: float, least: float = 0, most: float = math.inf
     ) -> None:
-        figure = f"{ours / 1e9:.1f} / {theirs / 1e9:.1f} GB/s = {ours / theirs:.2f}"
+        figure = f"{ours / 1e9:.3g} / {theirs / 1e9:.3g} GB/s = {ours / theirs:.2f}"
         target = f"{least} to {most}" if most < math.inf else f"at least {least}" if least else ""
         self.verdict(what, figure, target, is_met=least <= ours / theirs <= most)

@@ -21,8 +21,7 @@ unsafe extern "C" fn socmem_write(
         check_outside(buffer, data, len)?;
         counted(Direction::Write, len, move || {
             // SAFETY: the caller vouches for `data`, which lies outside the buffer.
-            buffer.write_shared(offset, unsafe { source(data, len) }?)?;
-            Ok(buffer.routine(Direction::Write, len))
+            Ok(buffer.write_shared(offset, unsafe { source(data, len) }?)?)
         })
     })
 }
@@ -38,8 +37,7 @@ unsafe extern "C" fn socmem_read(
         check_outside(buffer, data, len)?;
         counted(Direction::Read, len, move || {
             // SAFETY: the caller vouches for `data`, which lies outside the buffer.
-            buffer.read(offset, unsafe { destination(data, len) }?)?;
-            Ok(buffer.routine(Direction::Read, len))
+            Ok(buffer.read_naming_routine(offset, unsafe { destination(data, len) }?)?)
         })
     })
 }

@@ -1,16 +1,11 @@
 //! Copies for a pointer that the program mapped itself.
 
 use std::ffi::{c_int, c_void};
-use std::sync::LazyLock;
 
 use super::arguments::{check_span, invalid};
 use super::counters::counted;
 use super::status::{Failure, Outcome, status};
-use crate::copy::MappingType;
-use crate::copy::{Copier, Direction};
-
-/// A bare pointer says nothing of its mapping, so assume the strictest.
-static COPIER: LazyLock<Copier> = LazyLock::new(|| Copier::new(MappingType::StronglyOrdered));
+use crate::copy::{Direction, copy_bare};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn socmem_copy_to(mapped: *mut c_void, data: *const c_void, len: usize) -> c_int {
@@ -47,10 +42,8 @@ fn check_spans(mapped: *const c_void, data: *const c_void, len: usize) -> Outcom
 
 #[inline(always)]
 unsafe fn copy(direction: Direction, dst: *mut c_void, src: *const c_void, len: usize) -> Outcome {
-    let copier = &*COPIER;
+    // SAFETY: the caller's duties are the same.
     counted(direction, len, move || {
-        // SAFETY: the caller's duties are the same.
-        unsafe { copier.copy(direction, dst.cast(), src.cast(), len) };
-        Ok(copier.routine_name(direction, len))
+        Ok(unsafe { copy_bare(direction, dst.cast(), src.cast(), len) })
     })
 }

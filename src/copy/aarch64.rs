@@ -6,11 +6,9 @@
 use std::arch::asm;
 
 use super::frame::{bounce, framed_routine};
-use super::portable::{LIBC, memcpy};
+use super::portable::{LIBC, U8, U32, WORDS, memcpy};
 use super::{Direction, Routine};
 use crate::copy::MappingType;
-
-pub const CACHED_ONLY: [&Routine; 0] = [];
 
 /// The least share of a copy that pays for waking a thread.
 pub const BYTES_PER_THREAD: usize = 128 << 10;
@@ -19,31 +17,29 @@ static LDP: Routine = framed_routine!("ldp-64", 64, ldp_64::<0>, ldp_64::<0>);
 static LDP_AHEAD: Routine = framed_routine!("ldp-64-pld256", 64, ldp_64::<256>, ldp_64::<256>);
 static LDP_LONG: Routine = framed_routine!("ldp-128", 128, ldp_128::<0>, ldp_128::<0>);
 
-static OTHERS: [Routine; 5] = [
-    framed_routine!("ldp-128-pld512", 128, ldp_128::<512>, ldp_128::<512>),
-    framed_routine!("ldp-128-bounce", 128, bounce_write, bounce_read),
-    framed_routine!("ldnp-64", 64, ldnp_64::<0>, ldnp_64::<0>),
-    framed_routine!("ldnp-64-pld256", 64, ldnp_64::<256>, ldnp_64::<256>),
-    framed_routine!("ld1-64", 64, ld1_64::<0>, ld1_64::<0>),
+pub static ROUTINES: [&Routine; 12] = [
+    &LDP_AHEAD,
+    &LDP_LONG,
+    &LDP,
+    &framed_routine!("ldp-128-pld512", 128, ldp_128::<512>, ldp_128::<512>),
+    &framed_routine!("ldp-128-bounce", 128, bounce_write, bounce_read),
+    &framed_routine!("ldnp-64", 64, ldnp_64::<0>, ldnp_64::<0>),
+    &framed_routine!("ldnp-64-pld256", 64, ldnp_64::<256>, ldnp_64::<256>),
+    &framed_routine!("ld1-64", 64, ld1_64::<0>, ld1_64::<0>),
+    &LIBC,
+    &WORDS,
+    &U32,
+    &U8,
 ];
-
-pub fn aligned_routines() -> Vec<&'static Routine> {
-    [&LDP_AHEAD, &LDP_LONG, &LDP].into_iter().chain(&OTHERS).collect()
-}
 
 /// Plain loads and stores of the widest registers.
 pub fn vector() -> &'static Routine {
     &LDP
 }
 
-/// An Agilex 5's L3, the largest on a chip with an FPGA.
-pub fn cache_bytes() -> usize {
-    2 << 20
-}
-
-/// The pick without tuning. It is reasoned, not measured: an uncached load waits for the bus, so
+/// The routine before any has been timed. It is reasoned, not measured: an uncached load waits for the bus, so
 /// reads take the longest burst; and a write's source is cached, so a preload can help it.
-pub fn table(mapping: MappingType, direction: Direction, _len: usize) -> &'static Routine {
+pub fn first_guess(mapping: MappingType, direction: Direction, _len: usize) -> &'static Routine {
     match (mapping, direction) {
         (MappingType::Cached, _) => &LIBC,
         (_, Direction::Read) => &LDP_LONG,

@@ -4,51 +4,52 @@
 //! how far ahead the source is preloaded. The heap side takes any alignment.
 
 use std::arch::asm;
-use std::sync::LazyLock;
 
 use nix::libc;
 
 use super::frame::{bounce, framed_routine};
-use super::portable::{LIBC, memcpy};
+use super::portable::{LIBC, U8, U32, WORDS, memcpy};
 use super::{Direction, Routine};
 use crate::copy::MappingType;
-
-pub const CACHED_ONLY: [&Routine; 0] = [];
+use crate::per_process::Remembered;
 
 /// The least share of a copy that pays for waking a thread.
 pub const BYTES_PER_THREAD: usize = 64 << 10;
 
-static NEON: Routine = framed_routine!("neon-64", 64, neon_write::<0>, neon_read::<0>);
+macro_rules! neon_routine {
+    ($($parts:tt)+) => { framed_routine!($($parts)+).needs(has_neon) };
+}
+
+static NEON: Routine = neon_routine!("neon-64", 64, neon_write::<0>, neon_read::<0>);
 static LDM: Routine = framed_routine!("ldm-32-pld192", 32, ldm_write::<192>, ldm_read::<192>);
-static VLDM: Routine = framed_routine!("vldm-64", 64, vldm_64_write::<0>, vldm_64_read::<0>);
-static VLDR: Routine = framed_routine!("vldr-64-pld256", 64, vldr_write::<256>, vldr_read::<256>);
+static VLDM: Routine = neon_routine!("vldm-64", 64, vldm_64_write::<0>, vldm_64_read::<0>);
+static VLDR: Routine = neon_routine!("vldr-64-pld256", 64, vldr_write::<256>, vldr_read::<256>);
 
-static OTHER_LDM: [Routine; 2] = [
-    framed_routine!("ldm-32", 32, ldm_write::<0>, ldm_read::<0>),
-    framed_routine!("ldm-32-pld384", 32, ldm_write::<384>, ldm_read::<384>),
-];
-
-static OTHER_NEON: [Routine; 7] = [
-    framed_routine!("neon-64-pld192", 64, neon_write::<192>, neon_read::<192>),
-    framed_routine!("neon-64-pld320", 64, neon_write::<320>, neon_read::<320>),
-    framed_routine!("neon-64-pld512", 64, neon_write::<512>, neon_read::<512>),
-    framed_routine!("vldm-64-pld256", 64, vldm_64_write::<256>, vldm_64_read::<256>),
-    framed_routine!("vldm-128", 128, vldm_128_write::<0>, vldm_128_read::<0>),
-    framed_routine!("vldm-128-pld256", 128, vldm_128_write::<256>, vldm_128_read::<256>),
-    framed_routine!("vldm-128-bounce", 128, bounce_write, bounce_read),
+pub static ROUTINES: [&Routine; 17] = [
+    &LDM,
+    &VLDM,
+    &VLDR,
+    &NEON,
+    &neon_routine!("neon-64-pld192", 64, neon_write::<192>, neon_read::<192>),
+    &neon_routine!("neon-64-pld320", 64, neon_write::<320>, neon_read::<320>),
+    &neon_routine!("neon-64-pld512", 64, neon_write::<512>, neon_read::<512>),
+    &neon_routine!("vldm-64-pld256", 64, vldm_64_write::<256>, vldm_64_read::<256>),
+    &neon_routine!("vldm-128", 128, vldm_128_write::<0>, vldm_128_read::<0>),
+    &neon_routine!("vldm-128-pld256", 128, vldm_128_write::<256>, vldm_128_read::<256>),
+    &neon_routine!("vldm-128-bounce", 128, bounce_write, bounce_read),
+    &framed_routine!("ldm-32", 32, ldm_write::<0>, ldm_read::<0>),
+    &framed_routine!("ldm-32-pld384", 32, ldm_write::<384>, ldm_read::<384>),
+    &LIBC,
+    &WORDS,
+    &U32,
+    &U8,
 ];
 
 fn has_neon() -> bool {
-    const HWCAP_NEON: libc::c_ulong = 1 << 12;
+    const HWCAP_NEON: usize = 1 << 12;
+    static HWCAP: Remembered = Remembered::new();
     // SAFETY: it only reads what the kernel gave the process at its start.
-    static HWCAP: LazyLock<libc::c_ulong> =
-        LazyLock::new(|| unsafe { libc::getauxval(libc::AT_HWCAP) });
-    *HWCAP & HWCAP_NEON != 0
-}
-
-pub fn aligned_routines() -> Vec<&'static Routine> {
-    let with_neon = [&VLDM, &VLDR, &NEON].into_iter().chain(&OTHER_NEON).filter(|_| has_neon());
-    [&LDM].into_iter().chain(with_neon).chain(&OTHER_LDM).collect()
+    HWCAP.get_or(|| unsafe { libc::getauxval(libc::AT_HWCAP) } as usize) & HWCAP_NEON != 0
 }
 
 /// Plain loads and stores of the widest registers.
@@ -56,15 +57,10 @@ pub fn vector() -> &'static Routine {
     if has_neon() { &NEON } else { &LDM }
 }
 
-/// The Cyclone V's L2.
-pub fn cache_bytes() -> usize {
-    512 << 10
-}
-
-/// The pick without tuning. It is reasoned, not measured: an uncached load waits for the bus, so
+/// The routine before any has been timed. It is reasoned, not measured: an uncached load waits for the bus, so
 /// reads take a long burst; and published writes with plain NEON stores lose to `memcpy`, so writes
 /// use the stores that C libraries do.
-pub fn table(mapping: MappingType, direction: Direction, _len: usize) -> &'static Routine {
+pub fn first_guess(mapping: MappingType, direction: Direction, _len: usize) -> &'static Routine {
     match (mapping, direction) {
         (MappingType::Cached, _) => &LIBC,
         _ if !has_neon() => &LDM,

@@ -135,18 +135,18 @@ pub unsafe fn framed<const WRITE: bool, const BLOCK: usize>(
 /// A routine from its name, its block size and its two inner loops.
 macro_rules! framed_routine {
     ($name:literal, $block:literal, $write:expr, $read:expr) => {
-        $crate::copy::Routine {
-            name: $name,
+        $crate::copy::Routine::new(
+            $name,
             // SAFETY: a `CopyFn` has `framed`'s duties, and only routines that the CPU can run
             // are handed out.
-            write: |dst, src, len| unsafe {
+            |dst, src, len| unsafe {
                 $crate::copy::frame::framed::<true, $block>(dst, src, len, $write)
             },
             // SAFETY: as above.
-            read: |dst, src, len| unsafe {
+            |dst, src, len| unsafe {
                 $crate::copy::frame::framed::<false, $block>(dst, src, len, $read)
             },
-        }
+        )
     };
 }
 pub(super) use framed_routine;

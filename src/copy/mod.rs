@@ -1,4 +1,4 @@
-//! Copy routines over raw spans, and the choice among them.
+//! Copy routines over raw spans, and the choice among them, which timing makes.
 //!
 //! One side of a copy is the heap and the other may be a device mapping, where an unaligned access
 //! can trap. Every routine but libc's and `rep-movsb` touches each byte of that side once, with
@@ -13,20 +13,26 @@
     path = "other.rs"
 )]
 mod arch;
-mod choice;
+#[cfg(not(layer))]
+mod bare;
+mod clock;
 mod copier;
 mod frame;
+mod learner;
 mod mapping_type;
 mod ordering;
+mod own_mappings;
 mod pool;
 mod portable;
+mod race;
 mod routine;
 #[cfg(test)]
 mod tests;
 mod threads;
-mod tuner;
 
-pub use arch::{barrier, read_barrier, table, vector, write_barrier};
+pub use arch::{barrier, first_guess, read_barrier, vector, write_barrier};
+#[cfg(not(layer))]
+pub use bare::copy_bare;
 pub use copier::Copier;
 pub use mapping_type::MappingType;
 pub use pool::cores;

@@ -9,7 +9,7 @@ impl Routine {
     ///
     /// # Safety
     /// `src` must be readable and `dst` writable for `len` bytes, and the two must not overlap.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn copy(
         &self,
         mapping: MappingType,
@@ -18,24 +18,32 @@ impl Routine {
         src: *const u8,
         len: usize,
     ) {
+        before(mapping, direction);
         // SAFETY: the caller's duties are the function's.
-        in_order(mapping, direction, || unsafe { self.function(direction)(dst, src, len) });
+        unsafe { self.function(mapping, direction)(dst, src, len) };
+        after(mapping, direction);
     }
 }
 
-/// Puts the barriers around a copy. A read needs one before it too, or it could pass the load
-/// that said its data was ready.
+/// An x86 keeps cached accesses in order, and its streaming routines have fences of their own.
 #[inline(always)]
-pub(super) fn in_order(mapping: MappingType, direction: Direction, copy: impl FnOnce()) {
-    // An x86 keeps cached accesses in order, and its streaming routines have fences of their own.
-    let needs_barriers = !cfg!(target_arch = "x86_64") || mapping != MappingType::Cached;
-    if needs_barriers && direction == Direction::Read {
+fn needs_barriers(mapping: MappingType) -> bool {
+    !cfg!(target_arch = "x86_64") || mapping != MappingType::Cached
+}
+
+/// Without this a read could pass the load that said its data was ready.
+#[inline(always)]
+pub(super) fn before(mapping: MappingType, direction: Direction) {
+    if direction == Direction::Read && needs_barriers(mapping) {
         arch::read_barrier();
     }
-    copy();
+}
+
+#[inline(always)]
+pub(super) fn after(mapping: MappingType, direction: Direction) {
     match direction {
-        Direction::Read if needs_barriers => arch::read_barrier(),
-        Direction::Write if needs_barriers => arch::write_barrier(),
+        Direction::Read if needs_barriers(mapping) => arch::read_barrier(),
+        Direction::Write if needs_barriers(mapping) => arch::write_barrier(),
         _ => {}
     }
 }

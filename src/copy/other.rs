@@ -1,28 +1,19 @@
 //! Architectures with no routines of their own.
 
-use super::portable::{LIBC, WORDS};
+use super::portable::{LIBC, U8, U32, WORDS};
 use super::{Direction, Routine};
 use crate::copy::MappingType;
 
-pub const CACHED_ONLY: [&Routine; 0] = [];
+pub static ROUTINES: [&Routine; 4] = [&LIBC, &WORDS, &U32, &U8];
 
 /// The least share of a copy that pays for waking a thread.
 pub const BYTES_PER_THREAD: usize = 256 << 10;
-
-pub fn aligned_routines() -> Vec<&'static Routine> {
-    Vec::new()
-}
 
 pub fn vector() -> &'static Routine {
     &WORDS
 }
 
-/// A guess at the last-level cache. Too high a guess only makes the tuner more careful.
-pub fn cache_bytes() -> usize {
-    32 << 20
-}
-
-pub fn table(mapping: MappingType, _: Direction, _len: usize) -> &'static Routine {
+pub fn first_guess(mapping: MappingType, _: Direction, _len: usize) -> &'static Routine {
     if mapping == MappingType::Cached { &LIBC } else { &WORDS }
 }
 

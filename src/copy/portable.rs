@@ -1,18 +1,22 @@
 //! The routines that every architecture has.
 
-use super::Routine;
 use super::frame::{Cursor, framed_routine};
+use super::routine::{Accesses, Routine};
 
 /// The baseline. It makes unaligned and overlapping accesses, so a device mapping may refuse it.
-pub static LIBC: Routine = Routine { name: "libc", write: memcpy, read: memcpy };
+pub static LIBC: Routine = Routine::new("libc", memcpy, memcpy).with(Accesses::Any);
 
 /// A byte at a time.
-pub static U8: Routine = framed_routine!("u8", 1, each::<true, u8>, each::<false, u8>);
+pub static U8: Routine =
+    framed_routine!("u8", 1, each::<true, u8>, each::<false, u8>).contends_if(|| false);
 
 /// Four bytes at a time.
-pub static U32: Routine = framed_routine!("u32", 4, each::<true, u32>, each::<false, u32>);
+pub static U32: Routine =
+    framed_routine!("u32", 4, each::<true, u32>, each::<false, u32>).contends_if(|| false);
 
-pub(super) static WORDS: Routine = framed_routine!("u64-32", 32, words::<true>, words::<false>);
+/// Eight bytes at a time. An x86-64 or a 64-bit ARM always has something wider.
+pub(super) static WORDS: Routine = framed_routine!("u64-32", 32, words::<true>, words::<false>)
+    .contends_if(|| !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")));
 
 pub(super) unsafe fn memcpy(dst: *mut u8, src: *const u8, len: usize) {
     // SAFETY: a `CopyFn` has `memcpy`'s duties. With `len` unknown, this compiles to that call.

@@ -181,7 +181,7 @@ impl Transfer {
         match self.direction {
             Direction::Write => COPIER.copy(self.direction, mapped, self.host, self.len),
             Direction::Read => COPIER.copy(self.direction, self.host, mapped, self.len),
-        }
+        };
         view.drain();
     }
 

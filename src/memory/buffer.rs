@@ -10,7 +10,7 @@ use crate::opencl::{HostSpan, Mem};
 
 /// Memory that the host shares with a device, while the host has it.
 ///
-/// [`write`](Self::write) and [`read`](Self::read) take the fastest known path for its mapping,
+/// [`write`](Self::write) and [`read`](Self::read) time their own copies to find the fastest way,
 /// and [`data`](Self::data) gives its address. [`sync_for_device`](Self::sync_for_device) shares a
 /// range with the device, and [`hand_over`](Self::hand_over) gives it all.
 pub struct Buffer {
@@ -79,31 +79,39 @@ impl Buffer {
     /// Copies `data` to `offset`.
     #[inline]
     pub fn write(&mut self, offset: usize, data: &[u8]) -> Result<(), Error> {
-        self.write_shared(offset, data)
+        self.write_shared(offset, data).map(drop)
     }
 
-    /// For C, whose threads may each write a range of their own.
-    #[inline]
-    pub(crate) fn write_shared(&self, offset: usize, data: &[u8]) -> Result<(), Error> {
+    /// For C, whose threads may each write a range of their own. Gives the routine's name.
+    #[inline(always)]
+    pub(crate) fn write_shared(&self, offset: usize, data: &[u8]) -> Result<&'static str, Error> {
         self.check_writable()?;
         check_range(offset, data.len(), self.mapped_len())?;
         // SAFETY: the range is mapped, and no slice such as `data` lies in a buffer.
-        unsafe {
+        let routine = unsafe {
             self.copier.copy(Direction::Write, self.start.add(offset), data.as_ptr(), data.len())
         };
         self.drain_stores();
-        Ok(())
+        Ok(routine)
     }
 
     /// Fills `data` from `offset`.
     #[inline]
     pub fn read(&self, offset: usize, data: &mut [u8]) -> Result<(), Error> {
+        self.read_naming_routine(offset, data).map(drop)
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_naming_routine(
+        &self,
+        offset: usize,
+        data: &mut [u8],
+    ) -> Result<&'static str, Error> {
         check_range(offset, data.len(), self.mapped_len())?;
         // SAFETY: as in `write`.
-        unsafe {
+        Ok(unsafe {
             self.copier.copy(Direction::Read, data.as_mut_ptr(), self.start.add(offset), data.len())
-        };
-        Ok(())
+        })
     }
 
     /// Copies between `offset` and `heap` with one fixed routine, whatever the mapping.

@@ -17,19 +17,19 @@ impl Buffer {
         self.copier.set_threads(threads.min(copy::cores()));
     }
 
-    /// The routine that a copy of `len` bytes takes.
+    /// The routine that has been fastest so far for copies of `len` bytes.
     pub fn routine(&self, direction: Direction, len: usize) -> &'static str {
         self.copier.routine_name(direction, len)
     }
 
-    /// From now on copies with the routine of that name, such as the winner of `socmem bench`.
+    /// From now on copies with the routine of that name, whatever timing says.
     pub fn use_routine(&mut self, direction: Direction, name: &str) -> Result<(), Error> {
         let chosen = self.copier.use_routine(direction, name);
         chosen.map_err(|error| Error::new(ErrorKind::InvalidArgument, error))
     }
 
-    /// Races the routines on copies of `len` bytes each way, for about `budget` in all, and keeps
-    /// the winners. **This overwrites the first `len` bytes.**
+    /// Learns now what the first copies of `len` bytes would teach, each way, in about `budget` at
+    /// most. **This overwrites the first `len` bytes.**
     pub fn tune(&mut self, len: usize, budget: Duration) -> Result<(), Error> {
         self.check_writable()?;
         check_range(0, len, self.mapped_len())?;

@@ -11,7 +11,7 @@ static void refuses_bad_memory(void) {
     FAILS(socmem_from_ptr(NULL, LEN, SOCMEM_CACHED, &buffer), INVALID_ARGUMENT, "null");
     FAILS(socmem_from_ptr(memory, 0, SOCMEM_CACHED, &buffer), INVALID_ARGUMENT, "1 byte");
     FAILS(socmem_from_ptr(memory, SIZE_MAX, SOCMEM_CACHED, &buffer), OUT_OF_RANGE, "address space");
-    FAILS(socmem_from_ptr(memory, LEN, 3, &buffer), INVALID_ARGUMENT, "3 is no mapping type");
+    FAILS(socmem_from_ptr(memory, LEN, 4, &buffer), INVALID_ARGUMENT, "4 is no mapping type");
     FAILS(socmem_from_ptr(memory, LEN, SOCMEM_CACHED, NULL), INVALID_ARGUMENT, "`buffer` is null");
     /* This program has no OpenCL runtime, so the queue is never looked at. */
     FAILS(socmem_allocate_shared((void *)memory, LEN, &buffer), OPENCL, "no OpenCL runtime");

@@ -92,6 +92,11 @@ fn a_child_of_fork_can_copy_while_its_parent_counts() {
 }
 
 #[test]
+fn learning_survives_threads_forks_bad_clocks_and_thousands_of_mappings() {
+    exits(&mut Program::build(C99, "tests/capi/learning.c", "libsocmem.so", "").command(), 0);
+}
+
+#[test]
 fn a_staged_write_sends_what_an_earlier_read_left_on_the_heap() {
     let program = Program::build(C99, "tests/capi/staged_order.c", "libsocmem.so", "-lOpenCL");
     let card = Program::preload("tests/capi/as_card.c");

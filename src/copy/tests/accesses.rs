@@ -3,7 +3,7 @@
 use super::DIRECTIONS;
 use super::watch::{Access, accesses};
 use crate::copy::MappingType;
-use crate::copy::{Copier, Direction, Routine, U8, U32, arch, choice};
+use crate::copy::{Copier, Direction, Routine, U8, U32, arch, copy_bare};
 
 #[derive(Clone, Copy, Debug)]
 struct Span {
@@ -68,7 +68,7 @@ fn awkward_spans() -> impl Iterator<Item = Span> {
 
 #[test]
 fn routines_for_device_mappings_touch_each_byte_once_and_aligned() {
-    for routine in choice::allowed(MappingType::StronglyOrdered) {
+    for routine in Routine::allowed(MappingType::StronglyOrdered) {
         for span in awkward_spans() {
             let accesses = span.accesses_of(routine);
             assert!(span.is_aligned(&accesses), "{} {span:?}: {accesses:x?}", routine.name);
@@ -88,16 +88,34 @@ fn a_copier_aligns_the_device_side_in_both_directions() {
         });
         for span in awkward_spans().chain(long) {
             // SAFETY: both sides have room for `len` bytes.
-            let accesses =
-                span.watch(|dst, src| unsafe { copier.copy(span.direction, dst, src, span.len) });
+            let accesses = span
+                .watch(|dst, src| unsafe { _ = copier.copy(span.direction, dst, src, span.len) });
             assert!(span.is_aligned(&accesses), "{mapping:?} {span:?}: {accesses:x?}");
         }
     }
 }
 
 #[test]
+fn a_bare_pointer_gets_ascending_aligned_accesses_from_every_routine_that_is_raced() {
+    let is_ascending = |accesses: &[Access]| accesses.is_sorted_by(|a, b| a.offset < b.offset);
+    for direction in DIRECTIONS {
+        let span = Span { direction, device_offset: 3, heap_offset: 8, len: 40_000 };
+        for routine in
+            arch::ROUTINES.iter().filter(|it| it.is_raced(MappingType::StronglyOrdered, direction))
+        {
+            assert!(is_ascending(&span.accesses_of(routine)), "{}", routine.name);
+        }
+        // The first copy is cut into a piece for each routine.
+        // SAFETY: both sides have room for `len` bytes.
+        let accesses =
+            span.watch(|dst, src| unsafe { _ = copy_bare(direction, dst, src, span.len) });
+        assert!(is_ascending(&accesses) && span.is_aligned(&accesses), "{direction:?}");
+    }
+}
+
+#[test]
 fn the_check_catches_a_routine_that_aligns_the_wrong_side() {
-    let swapped = Routine { name: "swapped", write: U32.read, read: U32.write };
+    let swapped = Routine::new("swapped", U32.read, U32.write);
     for direction in DIRECTIONS {
         let span = Span { direction, device_offset: 1, heap_offset: 0, len: 64 };
         assert!(!span.is_aligned(&span.accesses_of(&swapped)));
@@ -118,6 +136,11 @@ fn u8_u32_and_vector_keep_their_width() {
             assert_eq!(offsets, Vec::from_iter((0..span.len).step_by(width)), "{}", routine.name);
         }
     }
+}
+
+/// Those that are written for this architecture, and that a device mapping may have.
+fn own_routines() -> impl Iterator<Item = &'static Routine> {
+    Routine::allowed(MappingType::StronglyOrdered).filter(|routine| !routine.name.starts_with('u'))
 }
 
 /// The family that an ARM load or store belongs to, from the architecture manual's encodings.
@@ -147,7 +170,7 @@ fn family(code: u32) -> String {
 #[cfg(not(target_arch = "x86_64"))]
 #[test]
 fn each_routine_uses_the_instruction_in_its_name() {
-    for routine in arch::aligned_routines() {
+    for routine in own_routines() {
         for (direction, heap_offset) in DIRECTIONS.into_iter().flat_map(|d| [(d, 0), (d, 1)]) {
             let span = Span { heap_offset, ..Span::aligned(direction, 256) };
             let accesses = span.accesses_of(routine);
@@ -162,7 +185,7 @@ fn each_routine_uses_the_instruction_in_its_name() {
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn each_routine_stores_by_the_instruction_in_its_name() {
-    for routine in arch::aligned_routines() {
+    for routine in own_routines().filter(|routine| !routine.is_for_reads) {
         let first = Span::aligned(Direction::Write, 256).accesses_of(routine)[0];
         // The prefix gives the instruction set. EVEX puts the opcode out of sight.
         let (set, opcode) = match first.code.to_le_bytes() {

@@ -9,7 +9,7 @@ use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction
 
 use super::watch::ONE_AT_A_TIME;
 use crate::copy::MappingType;
-use crate::copy::{Copier, Direction, choice};
+use crate::copy::{Copier, Direction, Routine};
 
 /// A letter a byte, the latest in the lowest.
 static SEEN: AtomicU64 = AtomicU64::new(0);
@@ -52,8 +52,9 @@ fn fences(mapping: MappingType, direction: Direction, routine: &str) -> String {
 #[test]
 fn a_read_is_fenced_on_both_sides_and_a_write_after() {
     let mapping = MappingType::WriteCombined;
-    for name in choice::allowed(mapping).into_iter().map(|routine| routine.name) {
-        let loads_stream = name.starts_with("avx") && name.contains("stream");
+    for name in Routine::allowed(mapping).map(|routine| routine.name) {
+        let loads_stream =
+            name.starts_with("avx") && name.contains("stream") || name.contains("ntload");
         let read = fences(mapping, Direction::Read, name).replace('s', "");
         assert_eq!(read, if loads_stream { "lmml" } else { "ll" }, "{name}");
         assert!(fences(mapping, Direction::Write, name).ends_with('s'), "{name}");
@@ -62,7 +63,8 @@ fn a_read_is_fenced_on_both_sides_and_a_write_after() {
 
 #[test]
 fn cached_memory_pays_for_a_fence_only_after_streaming_stores() {
-    for name in choice::allowed(MappingType::Cached).into_iter().map(|routine| routine.name) {
+    let stores = Routine::allowed(MappingType::Cached).filter(|routine| !routine.is_for_reads);
+    for name in stores.map(|routine| routine.name) {
         let seen = fences(MappingType::Cached, Direction::Read, name);
         assert_eq!((seen.is_empty(), seen.replace('s', "")), (!name.contains("stream"), "".into()));
     }

@@ -2,9 +2,9 @@
 mod accesses;
 #[cfg(target_arch = "x86_64")]
 mod fences;
+mod learning;
 mod pool;
 mod routines;
-mod tuner;
 #[cfg(any(target_arch = "arm", target_arch = "aarch64", target_arch = "x86_64"))]
 mod watch;
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::DIRECTIONS;
 use crate::copy::MappingType;
-use crate::copy::{Copier, Direction, arch, choice};
+use crate::copy::{Copier, Direction, Routine, arch};
 
 const GUARD: usize = 256;
 const MAPPINGS: [MappingType; 3] =
@@ -32,11 +32,11 @@ fn copies_exactly(span: Span, copy: impl FnOnce(*mut u8, *const u8, usize)) -> b
 }
 
 fn check_every_routine(span: Span) {
-    for routine in choice::allowed(MappingType::Cached) {
+    for routine in Routine::allowed(MappingType::Cached) {
         for direction in DIRECTIONS {
             // SAFETY: the spans lie in two vectors.
             let copy = |dst, src, len| unsafe {
-                routine.copy(MappingType::Cached, direction, dst, src, len)
+                routine.copy(MappingType::StronglyOrdered, direction, dst, src, len)
             };
             assert!(copies_exactly(span, copy), "{} {direction:?} {span:?}", routine.name);
         }
@@ -46,7 +46,7 @@ fn check_every_routine(span: Span) {
 fn check_copier(copier: &Copier, span: Span) {
     for direction in DIRECTIONS {
         // SAFETY: the spans lie in two vectors.
-        let copy = |dst, src, len| unsafe { copier.copy(direction, dst, src, len) };
+        let copy = |dst, src, len| unsafe { _ = copier.copy(direction, dst, src, len) };
         assert!(copies_exactly(span, copy), "{direction:?} {span:?}");
     }
 }
@@ -79,7 +79,7 @@ proptest! {
     ) {
         let mut copier = Copier::new(mapping);
         copier.set_threads(threads);
-        check_copier(&copier, span);
+        (0..4).for_each(|_| check_copier(&copier, span));
     }
 }
 
@@ -101,21 +101,28 @@ fn every_routine_copies_every_short_length() {
 
 #[test]
 fn names_are_unique() {
-    let routines = choice::allowed(MappingType::Cached);
-    let names: std::collections::BTreeSet<_> = routines.iter().map(|each| each.name).collect();
-    assert_eq!(names.len(), routines.len());
+    let names = std::collections::BTreeSet::from_iter(arch::ROUTINES.map(|each| each.name));
+    assert_eq!(names.len(), arch::ROUTINES.len());
 }
 
 #[test]
-fn the_table_gives_a_device_mapping_only_aligned_routines() {
-    for mapping in [MappingType::WriteCombined, MappingType::StronglyOrdered] {
-        let (copier, aligned) = (Copier::new(mapping), choice::allowed(mapping));
-        for direction in DIRECTIONS {
-            for len in (0..usize::BITS).map(|power| 1 << power).chain([0, usize::MAX]) {
-                let name = copier.routine_name(direction, len);
-                assert!(aligned.iter().any(|routine| routine.name == name), "{name} at {len}");
-            }
+fn every_first_guess_is_a_routine_that_is_raced_there() {
+    for (mapping, direction) in MAPPINGS.into_iter().flat_map(|it| DIRECTIONS.map(|way| (it, way)))
+    {
+        for len in (0..usize::BITS).map(|power| 1 << power).chain([0, usize::MAX]) {
+            let guess = arch::first_guess(mapping, direction, len);
+            assert!(guess.is_raced(mapping, direction), "{} at {len}", guess.name);
         }
+    }
+}
+
+#[test]
+fn every_copy_of_a_race_is_right_whatever_pieces_it_is_cut_into() {
+    for (mapping, len) in
+        MAPPINGS.into_iter().flat_map(|it| [300, 9001, 70_001].map(|len| (it, len)))
+    {
+        let copier = Copier::new(mapping);
+        (0..110).for_each(|_| check_copier(&copier, Span { dst_offset: 5, src_offset: 70, len }));
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 use nix::libc::{self, siginfo_t, ucontext_t};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 
-const WATCHED_BYTES: usize = 8192;
+const WATCHED_BYTES: usize = 40 << 10;
 
 /// Signal handlers belong to the whole process.
 pub static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());

@@ -35,6 +35,7 @@ macro_rules! inner_loop {
 inner_loop!(sse2_write, sse2, "movdqu", "movdqa");
 inner_loop!(sse2_read, sse2, "movdqa", "movdqu");
 inner_loop!(sse2_stream<AHEAD>, sse2, "movdqu", "movntdq", "sfence");
+inner_loop!(sse4_stream_loads, sse2, "movntdqa", "movdqu");
 
 inner_loop!(avx2_write, avx2, "vmovdqu", "vmovdqa");
 inner_loop!(avx2_read, avx2, "vmovdqa", "vmovdqu");
@@ -46,6 +47,7 @@ inner_loop!(avx2_stream_both_unfenced, avx2, "vmovntdqa", "vmovntdq");
 
 inner_loop!(avx512_write, avx512, "vmovdqu64", "vmovdqa64");
 inner_loop!(avx512_read_unshifted, avx512, "vmovdqa64", "vmovdqu64");
+inner_loop!(avx512_stream_loads, avx512, "vmovntdqa", "vmovdqu64");
 inner_loop!(avx512_stream<AHEAD>, avx512, "vmovdqu64", "vmovntdq", "sfence");
 
 /// Defines a loop that asks for each line of the destination early, as a string copy does.

@@ -187,7 +187,7 @@ fn ring_routine(direction: Direction, len: usize) -> &'static Routine {
         Direction::Write => MappingType::WriteCombined,
         Direction::Read => MappingType::Cached,
     };
-    copy::table(acts_as, direction, len)
+    copy::first_guess(acts_as, direction, len)
 }
 
 /// One transfer, whose range has been checked and whose `heap` is as `Stager::stage` requires.
