@@ -49,7 +49,10 @@ fn on_a_slow_board_with_no_image_the_cause_follows_the_answer() {
     let sandbox = Sandbox::new();
     let report = stdout(&exits(&mut runtime.apply(sandbox.socmem("bench paths --size 256K")), 0));
     let blocks: Vec<&str> = report.split("\n\n").collect();
-    assert!(blocks[1].starts_with("Zero-copy") && blocks[1].contains("shared buffer"), "{report}");
+    assert!(
+        blocks[1].starts_with("The fastest way") && blocks[1].contains("shared buffer"),
+        "{report}"
+    );
     assert!(blocks[2].contains("[uncached-mapping]"), "{report}");
 }
 
@@ -80,7 +83,7 @@ fn without_opencl_the_rest_is_measured_and_the_cure_is_given() {
 
     let report = stdout(&exits(&mut without_opencl("bench paths --size 64K"), 0));
     let answer = report.split("\n\n").nth(1).unwrap();
-    assert!(answer.starts_with("Zero-copy") && answer.contains("memcpy"), "{report}");
+    assert!(answer.starts_with("The fastest way") && answer.contains("memcpy"), "{report}");
 
     let by_name = exits(&mut without_opencl("bench --memory cl-shared"), 1);
     assert!(stderr(&by_name).starts_with("socmem: cannot measure cl-shared: no OpenCL runtime"));

@@ -51,6 +51,19 @@ fn compare(a: &Value, b: &Value, flags: &str, status: i32) -> String {
     stdout(&output) + &stderr(&output)
 }
 
+#[test]
+fn one_slower_case_does_not_make_the_whole_run_slower() {
+    let opening = |change: fn(&str, u64) -> f64| compare(&run(|_, _| 1.0), &run(change), "", 0);
+    let one = opening(
+        |key, bytes| if key == "copy read heap u8" && bytes == 4 * KIB { 0.3 } else { 1.0 },
+    );
+    assert!(
+        one.contains("1 case is slower in B than in A") && !one.contains("B is slower"),
+        "{one}"
+    );
+    assert!(opening(|_, _| 0.3).contains("B is slower than A"));
+}
+
 /// How many cases fail `--fail-below 80`.
 #[track_caller]
 fn failures(a: &Value, b: &Value, status: i32) -> usize {

@@ -38,6 +38,29 @@ fn wrong_data_in_a_later_round_fails_the_case() {
 }
 
 #[test]
+fn like_fails_when_a_region_of_the_run_has_left_the_configuration() {
+    let sandbox = Sandbox::new();
+    sandbox.write("frames.bin", vec![0; 64 << 10]);
+    sandbox.write("c.toml", "[[region]]\nname = 'frames'\npath = 'frames.bin'\nscratch = true\n");
+    let mut first = sandbox.socmem("bench copy --config c.toml --size 4K --time 3s");
+    let before = json(first.env("OCL_ICD_VENDORS", sandbox.path("none")), 0);
+    sandbox.write("a.json", before.to_string());
+    let output = exits(&mut sandbox.socmem("bench --like a.json --time 3s --format json"), 1);
+    assert!(stderr(&output).contains("cannot measure frames"), "{}", stderr(&output));
+    let after = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(!results(&after, "memory=heap status=ok").is_empty());
+}
+
+#[test]
+fn an_error_spells_out_the_control_characters_of_a_path() {
+    let sandbox = Sandbox::new();
+    for command in ["bench --like", "analyze", "show", "check-config --config"] {
+        let error = stderr(&exits(sandbox.socmem(command).arg("a\u{1b}[2J\nb.json"), 2));
+        assert!(error.contains("a\\u{1b}[2J\\nb") && error.lines().count() == 1, "{error:?}");
+    }
+}
+
+#[test]
 fn like_repeats_exactly_the_cases_of_a_run_on_this_machine() {
     let sandbox = Sandbox::new();
     let mut before = json(&mut sandbox.socmem("bench paths copy --memory memfd --size 4K,48K"), 0);

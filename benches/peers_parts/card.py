@@ -99,5 +99,5 @@ def bench(session: Session) -> None:
             session.ratio(f"tuned reads of {what}", ours, theirs, 12)
             opening = next(it["summary"] for it in record["findings"] if it["id"] == "zero-copy")
             print(f"    {opening}")
-            is_named = "tuned copy" in opening.split(",")[0]
+            is_named = "tuned copy" in opening.split("(")[0]
             session.verdict("the report's first line", "", "names that way", is_met=is_named)

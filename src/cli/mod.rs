@@ -31,6 +31,7 @@ use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
 use crate::record::Record;
+use crate::report::printable;
 use crate::{report, worker};
 use fail_on::FailOnArgs;
 use output::OutputArgs;
@@ -115,13 +116,13 @@ fn conclude(record: &Record, output: &OutputArgs, fail_on: &FailOnArgs) -> Outco
 
 pub fn main() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("info"))
-        .format(|out, entry| writeln!(out, "socmem: {}", entry.args()))
+        .format(|out, entry| writeln!(out, "socmem: {}", printable(&entry.args().to_string())))
         .init();
     match parse().and_then(dispatch) {
         Ok(succeeded) => ExitCode::from(u8::from(!succeeded)),
         Err(Failure { message, status }) => {
             // With nowhere to say it, the status must do.
-            let _ = writeln!(std::io::stderr(), "socmem: {message}");
+            let _ = writeln!(std::io::stderr(), "socmem: {}", printable(&message));
             ExitCode::from(status)
         }
     }

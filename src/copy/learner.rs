@@ -107,9 +107,7 @@ impl Learner {
         }
         let field = task.field();
         let (mut done, mut way) = (0, field.first_guess);
-        while let Some(trial) =
-            self.with_race(|race| race.next_trial(&field, len)).flatten()
-        {
+        while let Some(trial) = self.with_race(|race| race.next_trial(&field, len)).flatten() {
             if trial.bytes > len - done {
                 break;
             }
@@ -129,9 +127,7 @@ impl Learner {
     pub fn practise(&self, task: &impl Task, reach: usize, deadline_ns: u64) {
         let (field, len, mut start) = (task.field(), task.len(), 0);
         self.with_race(|race| race.start(&field, len));
-        while let Some(trial) =
-            self.with_race(|race| race.next_trial(&field, len)).flatten()
-        {
+        while let Some(trial) = self.with_race(|race| race.next_trial(&field, len)).flatten() {
             if trial.bytes > reach || task.now_ns() + trial.expected_ns as u64 >= deadline_ns {
                 return;
             }

@@ -1,5 +1,6 @@
 //! Finds out, through the worker, what the machine has and roughly how fast it is.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{GIVEN, Measurement};
@@ -11,7 +12,7 @@ use crate::memory::region::{self, Purpose, RegionError};
 use crate::opencl::Settings;
 use crate::order::Order;
 use crate::plan::{Survey, Surveyed};
-use crate::record::{MappingType, Memory, MemoryKind, ProbeRates, Record, RunError};
+use crate::record::{MappingType, Memory, MemoryKind, ProbeRates, Record, RunError, Status};
 use crate::suites::Speeds;
 use crate::suites::probe::{HostRates, KernelRates, Opened, Question, TwoWay};
 use crate::system::vendor;
@@ -29,7 +30,8 @@ const REPROGRAMMED: &str = "With reprogram = true, the FPGA may now hold a socme
 
 const UNSYNCABLE: &str = "without O_SYNC this range may be cached, and no program can sync that for \
                           the FPGA; to measure it all the same, give the region \
-                          mappings = [\"sync\", \"plain\"]";
+                          mappings = [\"sync\", \"plain\"], or coherent = true if your design \
+                          goes through a coherent port";
 
 impl Measurement<'_> {
     pub(super) fn opencl_settings(self) -> Settings {
@@ -119,9 +121,18 @@ impl Measurement<'_> {
         Ok(survey)
     }
 
-    /// Asking by name for a memory that cannot be had is an error, though the rest is measured.
+    /// Asking for a memory that cannot be had is an error, though the rest is measured. A run that
+    /// repeats another asks for each memory that the other measured.
     pub(super) fn named_but_missing(self, survey: &Survey) -> Result<(), RunError> {
-        for name in &self.request.memory {
+        let earlier = self.request.like.iter().flat_map(|earlier| &earlier.results);
+        let earlier = earlier.filter(|it| it.status == Status::Ok).map(|it| &it.key.memory);
+        for name in BTreeSet::from_iter(self.request.memory.iter().chain(earlier)) {
+            let is_configured = self.config.regions.iter().any(|region| region.name == *name);
+            if !is_configured && MemoryKind::named(name) == MemoryKind::Unknown {
+                return Err(RunError::unavailable(format!(
+                    "cannot measure {name}: the earlier run did, but the configuration has no such region now"
+                )));
+            }
             let mappings = survey.memories.iter().filter(|surveyed| surveyed.memory.name == *name);
             let faults: Option<Vec<_>> = mappings.map(|surveyed| surveyed.fault.as_ref()).collect();
             if let Some([fault, ..]) = faults.as_deref() {
@@ -191,7 +202,7 @@ impl Measurement<'_> {
             "it may be a device's registers, where a read can take a word out of a FIFO"
         } else if memory.kind == MemoryKind::UDmaBuf && memory.mapping.as_deref() == Some("cached")
         {
-            "a cached read needs a sync, which drops what another program has written and not synced"
+            "a cached read needs a sync, which can drop what another program has written and not synced"
         } else {
             return None;
         };

@@ -133,6 +133,14 @@ pub fn memory_in_words(name: &str, mapping: Option<&str>) -> String {
     }
 }
 
+/// `a`, `a and b`, `a, b and c`.
+pub fn list(items: &[String]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// A clause with a capital and a full stop. A name or a path at its start stays as it is.
 pub fn sentence(clause: &str) -> String {
     let mut sentence = clause.to_owned();

@@ -8,8 +8,9 @@ use super::headings::{
     metric_of, place, subject, suite_rank, table_of,
 };
 use super::noise;
-use crate::findings::run::{above_ceiling, gflops, is_noisy};
+use crate::findings::run::{InCache, above_ceiling, gflops, is_noisy};
 use crate::order::Order;
+use crate::record::words::list;
 use crate::record::{CaseKey, CaseResult, Metric, Record, Status};
 use crate::units::{self, MIB, three_digits};
 
@@ -34,6 +35,7 @@ pub struct Matrices<'a> {
     pub all: Vec<Matrix<'a>>,
     pub noise_matters: bool,
     above_ceiling: HashSet<&'a CaseKey>,
+    in_cache: InCache,
     in_gigabytes: bool,
 }
 
@@ -56,7 +58,13 @@ impl<'a> Matrices<'a> {
         let rates = || shown.clone().filter_map(|result| result.rate());
         let in_gigabytes = rates().any(|rate| rate >= 10e9) && rates().all(|rate| rate >= 0.1e9);
         let noise_matters = noise::changes_the_answer(record, &Vec::from_iter(shown.copied()));
-        Self { all, noise_matters, above_ceiling: above_ceiling(record), in_gigabytes }
+        Self {
+            all,
+            noise_matters,
+            above_ceiling: above_ceiling(record),
+            in_cache: InCache::of(record),
+            in_gigabytes,
+        }
     }
 
     pub fn shown(&self) -> impl Iterator<Item = &'a CaseResult> + Clone {
@@ -82,10 +90,14 @@ impl<'a> Matrices<'a> {
             ),
         ];
         let mut notes = Vec::from_iter(notes.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
-        let cached = self.shown().filter(|it| it.in_cache).map(|it| it.key.bytes).max();
-        notes.extend(cached.filter(|&bytes| bytes > 0).map(|bytes| {
-            let size = units::size(bytes);
-            format!("Up to {size} fits in a cache here, so those figures say little of the memory.")
+        let cached = || self.shown().filter(|it| self.in_cache.holds(it) && it.key.bytes > 0);
+        let memories = BTreeSet::from_iter(cached().map(|it| it.key.memory_in_words()));
+        notes.extend(cached().map(|it| it.key.bytes).max().map(|bytes| {
+            format!(
+                "In {}, up to {} fits in a cache, so those figures show the cache's speed.",
+                list(&Vec::from_iter(memories)),
+                units::size(bytes)
+            )
         }));
         notes
     }

@@ -58,7 +58,7 @@ fn setting(record: &Record) -> Vec<String> {
     lines
 }
 
-/// What was found, and after the first line what to do. The matrices hold the evidence.
+/// The answer and what to do, then how it changes with size. The matrices hold the evidence.
 fn answer(answers: &[&Finding]) -> Option<String> {
     let (first, others) = answers.split_first()?;
     let mut text = paragraph(&sentence(&first.summary));

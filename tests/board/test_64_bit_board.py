@@ -78,7 +78,7 @@ def test_only_memcpy_is_skipped_at_a_size_where_it_would_fault(board):
     assert all("SIGBUS" in it["reason"] for it in skipped)
     assert {"tuned", "vector", "zero-copy"} <= {it["method"] for it in verified(record)}
     assert "memcpy-faults" in by_id(record)
-    assert "--size 64K" in by_id(record)["zero-copy"]["remedy"]
+    assert "the fastest safe way is the tuned copy" in by_id(record)["zero-copy"]["summary"]
 
 
 @pytest.mark.parametrize("name", ["high", "frames"])

@@ -11,6 +11,7 @@ mod clocks;
 mod kernels;
 mod mappings;
 mod measured;
+mod one_answer;
 mod paths;
 mod transfers;
 mod zero_copy;

@@ -10,7 +10,7 @@ fn sizes(path: &str, rates: [f64; 3]) -> Vec<Value> {
 }
 
 #[test]
-fn gives_the_crossover_the_lead_over_memcpy_and_the_routine() {
+fn gives_the_crossover_and_the_lead_over_memcpy_and_asks_for_no_routine() {
     let tuned =
         with(case("copy write cl-shared tuned", 4 * MIB, 900.0), json!({"routine": "neon-64"}));
     let results = [
@@ -19,9 +19,12 @@ fn gives_the_crossover_the_lead_over_memcpy_and_the_routine() {
         sizes("divide cl-shared tuned", [30.0, 70.0, 76.0]),
         vec![tuned],
     ];
-    let summary = "the CPU alone below 256 KiB, then the tuned copy in the shared buffer \
-                   (4.0x as fast as memcpy at 4 MiB)";
-    Findings::of(&on_soc(results.concat())).says("best-path", &[summary, "neon-64 to write"]);
+    let findings = Findings::of(&on_soc(results.concat()));
+    let summary = "the CPU alone below 256 KiB, then the tuned copy in the shared buffer";
+    findings.says("best-path", &[summary, "From 256 KiB up", "socmem_copy_to"]);
+    findings
+        .says("zero-copy", &["tuned copy in the shared buffer (4.0x as fast as memcpy at 4 MiB)"]);
+    assert!(!json!(findings.0).to_string().contains("routine"));
 }
 
 #[test]
@@ -30,8 +33,8 @@ fn a_tie_makes_no_crossover() {
         sizes("handoff memfd tuned", [99.0, 101.0, 99.0]),
         sizes("handoff memfd zero-copy", [100.0, 100.0, 100.0]),
     ];
-    let phrases = ["zero-copy in memfd at every size", "An OpenCL kernel cannot use memfd"];
-    Findings::of(&record(results.concat())).says("best-path", &phrases);
+    Findings::of(&record(results.concat()))
+        .says("best-path", &["zero-copy in memfd at every size"]);
 }
 
 #[test]
@@ -40,14 +43,12 @@ fn never_recommends_cached_dev_mem_nor_memory_that_no_fpga_reaches() {
         sizes("handoff memfd zero-copy", [950.0; 3]),
         sizes("handoff ddr/plain zero-copy", [900.0; 3]),
         sizes("handoff ddr/sync tuned", [200.0; 3]),
-        sizes("handoff cl-shared tuned", [40.0; 3]),
     ];
-    let phrases = [
-        "the fastest way is the tuned copy in region ddr with O_SYNC at every size",
-        "An OpenCL kernel cannot use region ddr, and no device checked its data",
-        "leaves out region ddr without O_SYNC",
-    ];
-    Findings::of(&on_soc(results.concat())).says("best-path", &phrases);
+    let findings = Findings::of(&on_soc(results.concat()));
+    let best = "the tuned copy in region ddr with O_SYNC at every size";
+    findings.says("best-path", &[best, "leaves out region ddr without O_SYNC"]);
+    let limit = "An OpenCL kernel cannot use region ddr, and no device checked its data";
+    findings.says("zero-copy", &[limit]);
 }
 
 #[test]
@@ -57,11 +58,11 @@ fn names_the_best_path_with_the_device_where_the_cpu_wins() {
         sizes("divide cl-shared memcpy", [20.0; 3]),
         sizes("divide cl-shared zero-copy", [30.0; 3]),
     ];
-    let phrases = [
-        "the CPU alone at every size",
-        "zero-copy in the shared buffer (1.5x as fast as memcpy at 4 MiB)",
-    ];
-    Findings::of(&on_soc(results.concat())).says("best-path", &phrases);
+    let findings = Findings::of(&on_soc(results.concat()));
+    findings.says("best-path", &["the CPU alone at every size"]);
+    let answer =
+        "to use the device is zero-copy in the shared buffer (1.5x as fast as memcpy at 4 MiB)";
+    findings.says("zero-copy", &[answer]);
 }
 
 #[test]
@@ -85,9 +86,9 @@ fn of_paths_that_tie_the_one_that_leads_throughout_is_named_and_the_tie_is_said(
         sizes("handoff cl-shared tuned", [4.0, 12.5, 14.89]),
         sizes("handoff cl-shared memcpy", [9.3, 14.0, 14.6]),
     ];
-    let summary = "enqueue in the shared buffer at every size (a tie with memcpy and the tuned \
-                   copy at 4 MiB)";
-    Findings::of(&on_soc(results.concat())).says("best-path", &[summary]);
+    let findings = Findings::of(&on_soc(results.concat()));
+    findings.says("best-path", &["enqueue in the shared buffer at every size"]);
+    findings.says("zero-copy", &["a tie with memcpy and the tuned copy at 4 MiB"]);
 }
 
 #[test]

@@ -19,10 +19,10 @@ fn gives_the_ratio_the_size_the_memory_and_what_to_do() {
         let small = race("handoff memfd", 4 * KIB, 100.0, 900.0);
         record([small, race("handoff memfd", 64 * MIB, zero_copy, 1000.0)].concat())
     };
-    says(of(1800.0), &["zero-copy is 1.8x as fast as memcpy (64 MiB", "memfd", "with no copy"]);
-    says(of(500.0), &["zero-copy is 2.0x slower than memcpy", "memcpy each block"]);
+    says(of(1800.0), &["is zero-copy in memfd (1.8x as fast as memcpy at 64 MiB", "with no copy"]);
+    says(of(500.0), &["is memcpy in memfd", "Zero-copy is 2.0x slower", "memcpy each block"]);
     for level in [960.0, 1040.0] {
-        says(of(level), &["zero-copy and memcpy tie", "would gain nothing"]);
+        says(of(level), &["a tie with", "would gain nothing"]);
     }
 }
 
@@ -42,17 +42,29 @@ fn speaks_of_the_memory_that_the_device_shares() {
     let regions =
         [race("handoff ddr/plain", MIB, 800.0, 400.0), race("handoff ddr/sync", MIB, 20.0, 60.0)];
     let own_logic = [memfd, regions.concat()].concat();
-    says(record(own_logic.clone()), &["3.0x slower than memcpy (1 MiB in region ddr with O_SYNC)"]);
+    says(record(own_logic.clone()), &["memcpy in region ddr with O_SYNC", "3.0x slower"]);
 
     let shared = race("handoff cl-shared", 4 * MIB, 10.0, 19.0);
     let slow = both("copy cl-shared libc", 4 * MIB, 40.0, 40.0);
-    let phrases = ["1.9x slower than memcpy (4 MiB in the shared buffer)", "not cached"];
+    let phrases = ["memcpy in the shared buffer", "1.9x slower", "not cached"];
     says(on_soc([own_logic, shared, slow].concat()), &phrases);
 }
 
 #[test]
 fn never_advises_a_mapping_that_the_fpga_sees_stale() {
     says(record(race("handoff ddr/plain", MIB, 800.0, 400.0)), &["Do not share data this way"]);
+}
+
+#[test]
+fn on_a_board_does_not_answer_about_ordinary_memory_unless_asked() {
+    let of = |memory: &[&str]| {
+        let mut record = record(race("handoff memfd", MIB, 900.0, 450.0));
+        record["host"]["soc"] = json!("zynq-7000");
+        Findings::of(&with(record, json!({"request": {"memory": memory}})))
+    };
+    of(&[]).says("zero-copy", &["no memory that the FPGA shares was measured", "socmem doctor"]);
+    assert!(!json!(of(&[]).0).to_string().contains("memfd"));
+    of(&["memfd"]).says("zero-copy", &["zero-copy in memfd"]);
 }
 
 #[test]

@@ -5,11 +5,12 @@ use super::mapping::{Inferred, is_stale};
 use super::series::Run;
 use super::timed::Timed;
 use super::times;
+use super::ways::Race;
 use crate::installed::{CURES_MANUAL, FIX_DRIVER, manual};
 use crate::record::words::{memory_in_words, sentence};
 use crate::record::{MappingType, MemoryKind, Record};
+use crate::suites::Name;
 use crate::suites::copy::{Case, Method};
-use crate::suites::{Name, paths};
 use crate::system::Cure;
 use crate::units;
 
@@ -24,11 +25,11 @@ const ANY_COHERENT_PORT: &str =
     "the ACP (the ARM's coherency port), or another port that sees the caches";
 
 /// The lasting cure for each kind of memory, then what helps today.
-pub fn for_mappings(run: &Run, slow: &[&Inferred], all: &[Inferred]) -> String {
+pub fn for_mappings(run: &Run, slow: &[&Inferred], all: &[Inferred], races: &[Race]) -> String {
     let mut lines: Vec<String> = Vec::new();
     let mut said = Vec::new();
     for inferred in slow {
-        let mut cure = cure(run, inferred);
+        let mut cure = cure(run, inferred, races);
         if said.contains(&cure) {
             continue;
         }
@@ -37,7 +38,11 @@ pub fn for_mappings(run: &Run, slow: &[&Inferred], all: &[Inferred]) -> String {
         let name = memory_in_words(&inferred.memory.name, None);
         lines.push(sentence(&if slow.len() > 1 { format!("for {name}: {cure}") } else { cure }));
     }
-    let gain = slow.iter().find_map(|inferred| tuned_gain(inferred.cases)).unwrap_or_default();
+    let race = races.iter().find(|race| slow.iter().any(|it| race.covers(it.memory)));
+    let today = race.map_or_else(
+        || by_copy_rates(slow),
+        |race| sentence(&format!("until then, {}", race.advice())),
+    );
     // Only a board is sure to have the package, and with it the manual.
     let is_board = run.chip().is_some() || run.device_is_soc();
     let manual = if is_board {
@@ -45,20 +50,30 @@ pub fn for_mappings(run: &Run, slow: &[&Inferred], all: &[Inferred]) -> String {
     } else {
         String::new()
     };
-    lines.push(format!(
-        "Until then, do not work in that memory word by word. Copy whole blocks in and out with \
-         {COPY_CALLS}.{gain}{manual}"
-    ));
+    lines.push(today + &manual);
     lines.join("\n")
 }
 
-fn cure(run: &Run, inferred: &Inferred) -> String {
+/// What to do today, in a run that raced no whole job on these memories.
+fn by_copy_rates(slow: &[&Inferred]) -> String {
+    let gain = slow.iter().find_map(|inferred| tuned_gain(inferred.cases)).unwrap_or_default();
+    format!(
+        "Until then, do not work in that memory word by word. Copy whole blocks in and out with \
+         {COPY_CALLS}.{gain}"
+    )
+}
+
+fn cure(run: &Run, inferred: &Inferred, races: &[Race]) -> String {
     let memory = inferred.memory;
     let is_combined = inferred.acts_as == MappingType::WriteCombined;
     let port = run.chip().map_or(ANY_COHERENT_PORT, |chip| &chip.coherent_port);
     let only_if_coherent = format!("Set dma-coherent only if the FPGA goes through {port}.");
+    let own = races.iter().find(|race| race.covers(memory));
+    let cached = races.iter().find(|race| {
+        race.best.key.memory == memory.name && race.best.key.mapping.as_deref() == Some("cached")
+    });
     match memory.kind {
-        MemoryKind::ClShared | MemoryKind::ClDevice => for_opencl(run, is_combined),
+        MemoryKind::ClShared | MemoryKind::ClDevice => for_opencl(run, is_combined, own.is_some()),
         _ if memory.bridge.is_some() => "Linux maps FPGA-side memory uncached, whatever the \
             flags. Have the FPGA reach bulk data in the DDR instead."
             .into(),
@@ -69,6 +84,13 @@ fn cure(run: &Run, inferred: &Inferred) -> String {
         }
         MemoryKind::UDmaBuf if memory.mapping.as_deref() == Some("cached") => {
             "u-dma-buf did not map it cached. Check that its quirk_mmap_mode is not 1.".into()
+        }
+        MemoryKind::UDmaBuf
+            if own.zip(cached).is_some_and(|(own, it)| own.best.rate >= it.best.rate) =>
+        {
+            format!(
+                "the cached mapping was no faster in this run, since each hand-over pays for a sync. {only_if_coherent}"
+            )
         }
         MemoryKind::UDmaBuf => format!(
             "use the cached mapping (open it without O_SYNC), and sync at each hand-over with \
@@ -90,10 +112,14 @@ fn cure(run: &Run, inferred: &Inferred) -> String {
     }
 }
 
-fn for_opencl(run: &Run, is_combined: bool) -> String {
+fn for_opencl(run: &Run, is_combined: bool, was_raced: bool) -> String {
     let device = run.record.device.as_ref();
     if device.is_some_and(|device| device.kind == "gpu" || !run.shares_memory()) {
-        return "keep this buffer for writes, and read results with clEnqueueReadBuffer.".into();
+        return match was_raced {
+            true => "the runtime chooses how this buffer is mapped, and socmem cannot change that.",
+            false => "keep this buffer for writes, and read results with clEnqueueReadBuffer.",
+        }
+        .into();
     }
     if is_combined {
         return "only a cached mapping with sync makes reads fast. u-dma-buf has one, but an OpenCL \
@@ -160,7 +186,7 @@ fn better_mapping(slow: &Inferred, all: &[Inferred]) -> Option<String> {
 }
 
 /// One thread's copy, at a given size or else the largest.
-pub fn copy<'a>(
+fn copy<'a>(
     cases: &[Timed<'a>],
     case: Case,
     method: Method,
@@ -180,25 +206,11 @@ fn tuned_gain(cases: &[Timed]) -> Option<String> {
     let gain = |case| {
         let tuned = copy(cases, case, Method::Tuned, None)?;
         let gain = tuned.rate / copy(cases, case, Method::Libc, Some(tuned.key.bytes))?.rate;
-        let routine = tuned.result.routine.as_ref();
-        let routine = routine.map_or("the tuned copy".into(), |name| format!("the routine {name}"));
         (gain >= WORTHWHILE).then(|| {
             let (way, rate) = (case.text(), units::rate(tuned.rate));
-            format!("{routine} {way}s at {rate}, {} as fast as memcpy", times(gain))
+            format!("they {way} at {rate}, {} as fast as memcpy", times(gain))
         })
     };
     let gains: Vec<String> = Case::ALL.iter().copied().filter_map(gain).collect();
-    (!gains.is_empty()).then(|| format!(" Here {}.{}", gains.join(", and "), naming(cases)))
-}
-
-/// How to get the tuner's winner in code, since untuned calls go by a table.
-fn naming(cases: &[Timed]) -> &'static str {
-    let is_named = cases.iter().any(|it| {
-        (it.key.is(Method::Tuned) || it.key.is(paths::Method::Tuned)) && it.result.routine.is_some()
-    });
-    if is_named {
-        " To have socmem_write and socmem_read use a routine, name it to socmem_use_routine."
-    } else {
-        ""
-    }
+    (!gains.is_empty()).then(|| format!(" Here {}.", gains.join(", and ")))
 }

@@ -4,6 +4,7 @@
 //! that calls something slow judges its fastest sample: other work only ever adds time.
 
 mod alignment;
+mod answer;
 mod baseline;
 mod best_path;
 mod ceiling;
@@ -11,6 +12,7 @@ mod clocks;
 mod contention;
 mod cures;
 mod driver;
+mod in_cache;
 mod kernels;
 mod mapping;
 mod need;
@@ -18,16 +20,18 @@ mod series;
 mod timed;
 mod transfer;
 mod two_banks;
-mod zero_copy;
+mod ways;
 
 pub use ceiling::{above_ceiling, rate_ceilings};
 pub use clocks::is_noisy;
+pub use in_cache::InCache;
 pub use kernels::gflops;
 
 use std::cmp::Reverse;
 
 use super::{events, overlap};
 use crate::order::Order;
+use crate::record::words::list;
 use crate::record::{Finding, Record, Severity};
 use series::Run;
 
@@ -71,24 +75,26 @@ pub fn refresh(record: &mut Record) {
 fn from_record(record: &Record) -> Vec<Finding> {
     let run = Run::of(record);
     let mappings = mapping::infer(&run);
+    let races = ways::races(&run, &mappings);
     let mut findings = overlap::from_record(record);
-    findings.extend(zero_copy::finding(&run, &mappings));
-    findings.extend(need::findings(record));
+    findings.extend(answer::finding(&run, &races, &mappings));
+    findings.extend(need::findings(record, &InCache::of(record)));
     findings.extend(alignment::finding(record));
-    findings.extend(two_banks::finding(&run));
+    findings.extend(two_banks::finding(&run, &races));
     findings.extend(driver::version(record));
     findings.extend(events::from_record(record));
-    findings.extend(best_path::finding(&run, &mappings));
+    findings.extend(best_path::finding(&run, &races, &mappings));
     findings.extend(kernels::findings(&run));
     findings.extend(contention::finding(&run));
     // An emulator's times are its own, so they name no cause.
     if !record.host.emulated {
-        let cures = |slow: &[&mapping::Inferred]| cures::for_mappings(&run, slow, &mappings);
+        let cures =
+            |slow: &[&mapping::Inferred]| cures::for_mappings(&run, slow, &mappings, &races);
         findings.extend(mapping::findings(&run, &mappings, cures));
         findings.extend(ceiling::finding(&run));
     }
     if !run.is_emulated() {
-        findings.extend(transfer::findings(&run, &mappings));
+        findings.extend(transfer::findings(&run, &mappings, &races));
         findings.extend(clocks::findings(&run));
         findings.extend(clocks::noisy(&run));
     }
@@ -107,12 +113,4 @@ fn times(ratio: f64) -> String {
 
 fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
-}
-
-/// `a`, `a and b`, `a, b and c`.
-fn list(items: &[String]) -> String {
-    match items {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => items.concat(),
-    }
 }

@@ -1,7 +1,7 @@
 //! `need-met` and `need-unmet`: whether each memory keeps up with what `--need` asks.
 
 use super::timed::Timed;
-use super::{finding, list, percent};
+use super::{InCache, finding, list, percent};
 use crate::plan::access_of;
 use crate::record::{Access, Asked, CaseKey, Finding, Memory, NEED_UNMET, Need, Param, Record};
 use crate::suites::{copy, transfer};
@@ -19,7 +19,7 @@ struct Candidate<'a> {
     counts: bool,
 }
 
-pub fn findings(record: &Record) -> Option<Finding> {
+pub fn findings(record: &Record, in_cache: &InCache) -> Option<Finding> {
     let asked = record.request.as_ref().filter(|asked| !asked.needs.is_empty())?;
     let is_wanted =
         |memory: &&Memory| asked.memory.is_empty() || asked.memory.contains(&memory.name);
@@ -29,7 +29,7 @@ pub fn findings(record: &Record) -> Option<Finding> {
     let counting = || all.iter().filter(|it| it.counts && it.margin > 0.0);
     let best = counting().max_by(|a, b| a.margin.total_cmp(&b.margin));
     let job = list(&Vec::from_iter(asked.needs.iter().map(need_in_words)));
-    let lines = all.iter().flat_map(|candidate| candidate.lines(&asked.needs));
+    let lines = all.iter().flat_map(|candidate| candidate.lines(&asked.needs, in_cache));
     let evidence = Vec::from_iter(lines).join("\n");
     let (is_met, summary, remedy) = match best {
         Some(best) if best.margin >= 1.0 => {
@@ -74,6 +74,7 @@ fn best_way<'a>(record: &'a Record, memory: &Memory, need: &Need) -> Result<Time
         (&key.memory, &key.mapping) == (&memory.name, &memory.mapping)
             && access_of(key) == Some(need.access)
             && !(must_transfer && key.suite == copy::NAMES.suite)
+            && (!memory.faults_if_unaligned || key.is(copy::Method::Tuned))
             && need.bytes.is_none_or(|bytes| bytes == key.bytes)
     };
     let results = || record.results.iter().filter(|result| is_a_way(&result.key));
@@ -97,7 +98,7 @@ impl Candidate<'_> {
         self.memory.in_words()
     }
 
-    fn lines(&self, needs: &[Need]) -> Vec<String> {
+    fn lines(&self, needs: &[Need], in_cache: &InCache) -> Vec<String> {
         let aside = match self.counts {
             true => "",
             false if self.memory.stale_for_device => " A device would see stale data here.",
@@ -120,7 +121,7 @@ impl Candidate<'_> {
                 .map(|ns| ns as f64 / 1e9 * need.bytes_per_s / way.key.bytes as f64);
             let takes = if margin >= 1.0 { "takes" } else { "would take" };
             let core = core.map(|share| format!(" That {takes} {} of a core.", percent(share)));
-            let cached = if way.result.in_cache {
+            let cached = if in_cache.holds(way.result) {
                 format!(" {} fits in the cache, so new data may be slower.", size(way.key.bytes))
             } else {
                 String::new()

@@ -6,6 +6,7 @@ use super::mapping::Inferred;
 use super::series::Run;
 use super::timed::{Timed, fastest};
 use super::two_banks::USE_SHARED_BUFFERS;
+use super::ways::Race;
 use super::{finding, percent, times};
 use crate::order::Order;
 use crate::record::words::sentence;
@@ -25,14 +26,15 @@ const WORTHWHILE: f64 = 1.5;
 
 const STAGED_CALLS: &str = "socmem_staged_write and socmem_staged_read";
 
-pub fn findings(run: &Run, mappings: &[Inferred]) -> Vec<Finding> {
+pub fn findings(run: &Run, mappings: &[Inferred], races: &[Race]) -> Vec<Finding> {
     // On two banks the slowest transfers cross the bridge, and no mapping is to blame for them.
     let is_uncached = !run.has_two_banks()
         && mappings
             .iter()
             .any(|it| it.memory.kind.is_opencl() && it.acts_as != MappingType::Cached);
+    let race = races.iter().find(|race| run.memory(&race.best).kind.is_opencl());
     let rules = [blocking_enqueue, cpu_bound, dominates];
-    rules.into_iter().filter_map(|rule| rule(run, is_uncached)).collect()
+    rules.into_iter().filter_map(|rule| rule(run, is_uncached, race)).collect()
 }
 
 /// Plain enqueues, the slowest first.
@@ -63,7 +65,7 @@ fn blocks(case: &Timed) -> Option<bool> {
 }
 
 /// A runtime on the CPU wakes a thread that can take the caller's core, which is no blocking call.
-fn blocking_enqueue(run: &Run, is_uncached: bool) -> Option<Finding> {
+fn blocking_enqueue(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Finding> {
     let is_slow = |case: &Timed| crawls(run, &CopyRate::of(case));
     let can_tell = |case: &Timed| case.key.bytes >= SMALLEST_BYTES && !run.device_is_cpu();
     let mut cases = enqueues(run).into_iter();
@@ -91,7 +93,7 @@ fn blocking_enqueue(run: &Run, is_uncached: bool) -> Option<Finding> {
          while it runs"
             .to_owned()
     } else {
-        map_instead(run, &case)
+        map_instead(run, &case, race)
     };
     let summary = "enqueue calls wait for their transfer, even with CL_FALSE".to_owned();
     Some(finding("blocking-enqueue", is_slow(&case), summary, evidence, sentence(&remedy)))
@@ -99,7 +101,7 @@ fn blocking_enqueue(run: &Run, is_uncached: bool) -> Option<Finding> {
 
 /// A driver that spins while DMA runs also keeps a core busy, but its calls return early or its
 /// rate is the link's.
-fn cpu_bound(run: &Run, is_uncached: bool) -> Option<Finding> {
+fn cpu_bound(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Finding> {
     let cases = enqueues(run);
     let returns_early = cases.iter().filter_map(blocks).reduce(|a, b| a || b) == Some(false);
     let is_gpu = run.record.device.as_ref().is_some_and(|device| device.kind == "gpu");
@@ -122,14 +124,18 @@ fn cpu_bound(run: &Run, is_uncached: bool) -> Option<Finding> {
     let remedy = if is_uncached {
         "that copy is slow because the buffer is not cached, so cure that first".to_owned()
     } else {
-        map_instead(run, case)
+        map_instead(run, case, race)
     };
     let summary =
         "the CPU copies each transfer itself, with no DMA (inferred from timing)".to_owned();
     Some(finding("cpu-bound-transfer", true, summary, evidence, sentence(&remedy)))
 }
 
-fn map_instead(run: &Run, case: &Timed) -> String {
+/// Where the whole job was raced, its winner is the advice.
+fn map_instead(run: &Run, case: &Timed, race: Option<&Race>) -> String {
+    if let Some(race) = race {
+        return race.advice();
+    }
     let gain = better(run, case, &[Method::Mapped, Method::Staged]).unwrap_or_default();
     format!("map a CL_MEM_ALLOC_HOST_PTR buffer, and copy with {COPY_CALLS}{gain}")
 }
@@ -154,7 +160,7 @@ struct Split {
     work: &'static str,
 }
 
-fn dominates(run: &Run, is_uncached: bool) -> Option<Finding> {
+fn dominates(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Finding> {
     let Split { transfer, transfer_ns, work_ns, work } =
         by_stages(run).or_else(|| by_rates(run))?;
     let is_slow = crawls(run, &transfer);
@@ -171,8 +177,11 @@ fn dominates(run: &Run, is_uncached: bool) -> Option<Finding> {
     );
     let first = match (is_uncached, run.shares_memory()) {
         (true, _) => "cure the uncached buffer first, since it slows zero-copy too".to_owned(),
-        (false, true) if run.has_two_banks() => USE_SHARED_BUFFERS.to_owned(),
-        (false, true) => "work in place in a mapped CL_MEM_ALLOC_HOST_PTR buffer".to_owned(),
+        (false, true) => match race {
+            Some(race) => race.advice(),
+            None if run.has_two_banks() => USE_SHARED_BUFFERS.to_owned(),
+            None => "work in place in a mapped CL_MEM_ALLOC_HOST_PTR buffer".to_owned(),
+        },
         (false, false) => format!("transfer with {STAGED_CALLS}"),
     };
     let remedy = format!("{first}. Keep data on the device between kernels");

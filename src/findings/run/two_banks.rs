@@ -3,6 +3,7 @@
 use super::finding as make;
 use super::series::Run;
 use super::timed::fastest;
+use super::ways::Race;
 use crate::record::words::sentence;
 use crate::record::{Finding, MemoryKind};
 use crate::suites::transfer::{self, Case, Method};
@@ -11,7 +12,7 @@ use crate::units;
 pub const USE_SHARED_BUFFERS: &str = "create the buffers that the CPU reads or writes with \
     CL_MEM_ALLOC_HOST_PTR, and map them";
 
-pub fn finding(run: &Run) -> Option<Finding> {
+pub fn finding(run: &Run, races: &[Race]) -> Option<Finding> {
     if !run.has_two_banks() {
         return None;
     }
@@ -33,9 +34,14 @@ pub fn finding(run: &Run) -> Option<Finding> {
         );
     }
     let summary = "a plain OpenCL buffer lies in the FPGA's own DDR, not in shared memory";
+    let advice = match races.iter().find(|race| run.memory(&race.best).kind.is_opencl()) {
+        Some(race) if run.memory(&race.best).kind == MemoryKind::ClDevice => {
+            "in this run a shared buffer was no faster for a whole job".to_owned()
+        }
+        _ => format!("{USE_SHARED_BUFFERS}. Keep plain buffers for data that stays on the FPGA"),
+    };
     let remedy = sentence(&format!(
-        "{USE_SHARED_BUFFERS}. Keep plain buffers for data that stays on the FPGA. In a design \
-         compiled for a board whose name ends in sharedonly, every buffer is shared"
+        "{advice}. In a design compiled for a board whose name ends in sharedonly, every buffer is shared"
     ));
     let costs_time = rates.is_some_and(|(plain, shared)| shared.beats(&plain));
     Some(make("two-banks", costs_time, summary.to_owned(), evidence, remedy))

@@ -44,11 +44,13 @@ impl Mappable for DmaRegion<'_> {
 
     fn describe(&self, mapping: &str) -> MappingFacts {
         let buffer = &self.buffer;
-        let is_as_asked = !buffer.ignores_sync_mode && self.system.no_map_pool(buffer).is_none();
+        let in_no_map_pool = self.system.no_map_pool(buffer).is_some();
+        let is_as_asked = !buffer.ignores_sync_mode && !in_no_map_pool;
         MappingFacts {
             physical_address: buffer.span.and_then(|it| it.start.checked_add(self.region.address)),
             declared_type: match mapping {
-                "uncached" if is_as_asked => Some(MappingType::StronglyOrdered),
+                // Linux maps a `no-map` pool with the protection that the driver has set.
+                "uncached" if is_as_asked || in_no_map_pool => Some(MappingType::StronglyOrdered),
                 "write-combined" if is_as_asked => Some(MappingType::WriteCombined),
                 "cached" if is_as_asked => Some(MappingType::Cached),
                 _ => None,

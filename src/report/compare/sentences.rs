@@ -19,12 +19,20 @@ impl Comparison<'_> {
 
     pub(super) fn answer(&self) -> String {
         let lost = format!("B has lost {}", cases(self.lost()));
+        let in_some = |way, verdict| match self.count(verdict) {
+            count if 2 * count > self.cases.len() => format!("B is {way} than A"),
+            count => format!(
+                "{} {} {way} in B than in A",
+                cases(count),
+                if count == 1 { "is" } else { "are" }
+            ),
+        };
         let answer = match self.verdict {
-            Verdict::Undecided if self.lost() > 0 => &lost,
-            Verdict::Slower => "B is slower than A",
-            Verdict::Undecided => "These runs cannot tell whether B is slower than A",
-            Verdict::Faster => "B is faster than A",
-            Verdict::Same => "B is as fast as A",
+            Verdict::Undecided if self.lost() > 0 => lost,
+            Verdict::Slower => in_some("slower", Verdict::Slower),
+            Verdict::Undecided => "These runs cannot tell whether B is slower than A".to_owned(),
+            Verdict::Faster => in_some("faster", Verdict::Faster),
+            Verdict::Same => "B is as fast as A".to_owned(),
         };
         let counts = [Verdict::Slower, Verdict::Faster, Verdict::Same, Verdict::Undecided]
             .map(|verdict| format!("{} {}", self.count(verdict), verdict.name()));

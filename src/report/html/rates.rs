@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use maud::{Markup, html};
 
 use super::chart::{Axes, Chart, Line};
-use crate::findings::run::rate_ceilings;
+use crate::findings::run::{InCache, rate_ceilings};
 use crate::order::Order;
 use crate::record::{CaseKey, CaseResult, Record};
 use crate::report::headings::{
@@ -55,6 +55,7 @@ fn charts(
     }
     // The CPU's own division is the line to beat in every chart of that job.
     let on_cpu: Vec<&CaseResult> = results().filter(|result| is_cpu(result)).collect();
+    let in_cache = InCache::of(record);
     let chart = |((memory, case), own): ((Heading, Heading), Vec<&CaseResult>)| {
         let rivals = on_cpu.iter().filter(|result| result.key.case == case.2);
         let limits = own.iter().filter_map(|result| ceilings.get(&result.key).copied());
@@ -62,7 +63,7 @@ fn charts(
             title: format!("{}: {}", memory.2, case_name(&own[0].key)),
             lines: lines(own.iter().chain(rivals).copied(), &methods),
             ceiling: limits.min_by(|a, b| a.0.total_cmp(&b.0)),
-            cached_bytes: own.iter().filter(|it| it.in_cache).map(|it| it.key.bytes).max(),
+            cached_bytes: own.iter().filter(|it| in_cache.holds(it)).map(|it| it.key.bytes).max(),
         }
     };
     groups.into_iter().map(chart).collect()

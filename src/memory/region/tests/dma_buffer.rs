@@ -78,6 +78,15 @@ fn before_1_4_every_sync_sets_offset_size_and_direction() {
 }
 
 #[test]
+fn a_no_map_pool_faults_on_64_bit_arm_under_its_uncached_mapping() {
+    let board = Board::with_hole();
+    board.zynqmp().own("buf@0", "buffer", "ikwzm,u-dma-buf").dma_buffer(0x3000_0000);
+    let described = describe(&whole(), Purpose::Benchmark, &System::read(board.root()));
+    let faulting = described.into_iter().filter(|it| it.0.faults_if_unaligned);
+    assert_eq!(Vec::from_iter(faulting.filter_map(|it| it.0.mapping)), ["uncached"]);
+}
+
+#[test]
 fn a_no_map_pool_is_never_synced() {
     let board = Board::with_hole();
     board.own("buf@0", "buffer", "ikwzm,u-dma-buf").dma_buffer(0x3000_0000);
