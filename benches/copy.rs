@@ -24,6 +24,7 @@ use socmem::{Buffer, Direction, MappingType};
 type Memcpy<T> = unsafe extern "C" fn(*mut c_void, *const c_void, usize) -> T;
 
 unsafe extern "C" {
+    fn socmem_barrier();
     fn socmem_copy_to(mapped: *mut c_void, data: *const c_void, len: usize) -> c_int;
     fn socmem_copy_from(data: *mut c_void, mapped: *const c_void, len: usize) -> c_int;
 }
@@ -111,8 +112,29 @@ fn time(passes: usize, copy: &mut impl FnMut()) -> f64 {
     start.elapsed().as_nanos() as f64 / passes as f64
 }
 
-/// The medians of `ours` and of `memcpy`.
-fn race(options: &Options, spans: Spans, mut ours: impl FnMut()) -> [f64; 2] {
+/// The barriers that the C calls make around a copy, which `memcpy` does not.
+#[inline(always)]
+fn between_barriers(call: Call, copy: &mut impl FnMut()) {
+    // SAFETY: barriers touch no memory, and every x86-64 has these.
+    let barrier = || unsafe {
+        match call {
+            #[cfg(target_arch = "x86_64")]
+            Call::CopyFrom => std::arch::x86_64::_mm_lfence(),
+            #[cfg(target_arch = "x86_64")]
+            Call::CopyTo => std::arch::x86_64::_mm_sfence(),
+            _ if cfg!(target_arch = "x86_64") => {}
+            _ => socmem_barrier(),
+        }
+    };
+    if matches!(call, Call::Read | Call::CopyFrom) {
+        barrier();
+    }
+    copy();
+    barrier();
+}
+
+/// The medians of `ours`, of `memcpy`, and of `memcpy` between the call's barriers.
+fn race(options: &Options, call: Call, spans: Spans, mut ours: impl FnMut()) -> [f64; 3] {
     spans.fill();
     ours();
     assert!(spans.are_equal(), "the copy is wrong");
@@ -120,8 +142,13 @@ fn race(options: &Options, spans: Spans, mut ours: impl FnMut()) -> [f64; 2] {
     (0..WARM_UP_BYTES.div_ceil(spans.len).clamp(4, 200)).for_each(|_| ours());
     let passes = options.passes.unwrap_or((16 << 20) / spans.len.max(256)).max(1);
     let mut memcpy = spans.by(libc::memcpy);
-    let turns = (0..options.turns).map(|_| (time(passes, &mut ours), time(passes, &mut memcpy)));
-    <[Vec<f64>; 2]>::from(turns.unzip()).map(|mut times| {
+    let mut times = [const { Vec::new() }; 3];
+    for _ in 0..options.turns {
+        times[0].push(time(passes, &mut ours));
+        times[1].push(time(passes, &mut memcpy));
+        times[2].push(time(passes, &mut || between_barriers(call, &mut memcpy)));
+    }
+    times.map(|mut times| {
         times.sort_by(f64::total_cmp);
         times[times.len() / 2]
     })
@@ -151,7 +178,7 @@ fn adopted(options: &Options, cpus: &[usize], start: *mut u8, len: usize) -> Buf
 }
 
 /// The routine, where the call tells it, and the race's medians.
-fn run(options: &Options, cpus: &[usize], call: Call, spans: Spans) -> (&'static str, [f64; 2]) {
+fn run(options: &Options, cpus: &[usize], call: Call, spans: Spans) -> (&'static str, [f64; 3]) {
     let Spans { dst, src, len } = spans;
     match call {
         Call::Write => {
@@ -159,7 +186,7 @@ fn run(options: &Options, cpus: &[usize], call: Call, spans: Spans) -> (&'static
             // SAFETY: the span is valid, and the slice lives only for the call.
             let write =
                 || buffer.write(0, unsafe { slice::from_raw_parts(src, black_box(len)) }).unwrap();
-            let times = race(options, spans, write);
+            let times = race(options, call, spans, write);
             (buffer.routine(Direction::Write, len), times)
         }
         Call::Read => {
@@ -168,10 +195,11 @@ fn run(options: &Options, cpus: &[usize], call: Call, spans: Spans) -> (&'static
                 // SAFETY: the span is valid, and the slice lives only for the call.
                 buffer.read(0, unsafe { slice::from_raw_parts_mut(dst, black_box(len)) }).unwrap()
             };
-            (buffer.routine(Direction::Read, len), race(options, spans, read))
+            let times = race(options, call, spans, read);
+            (buffer.routine(Direction::Read, len), times)
         }
-        Call::CopyTo => ("-", race(options, spans, spans.by(socmem_copy_to))),
-        Call::CopyFrom => ("-", race(options, spans, spans.by(socmem_copy_from))),
+        Call::CopyTo => ("-", race(options, call, spans, spans.by(socmem_copy_to))),
+        Call::CopyFrom => ("-", race(options, call, spans, spans.by(socmem_copy_from))),
     }
 }
 
@@ -184,8 +212,8 @@ fn race_all(options: &Options) {
     let alignments = [("aligned", 0, 0), ("unaligned", 3, 17)];
 
     println!(
-        "{:16} {:>10} {:9} {:24} {:>12} {:>12}",
-        "call", "bytes", "alignment", "routine", "ns", "memcpy_ns"
+        "{:16} {:>10} {:9} {:24} {:>12} {:>12} {:>12}",
+        "call", "bytes", "alignment", "routine", "ns", "memcpy_ns", "fenced_ns"
     );
     for &len in if options.sizes.is_empty() { &powers_of_four } else { &options.sizes } {
         let [to, from] = [(); 2].map(|()| MmapRaw::from(MmapMut::map_anon(len + 64).unwrap()));
@@ -193,10 +221,11 @@ fn race_all(options: &Options) {
             let (dst, src) =
                 (to.as_mut_ptr().wrapping_add(dst), from.as_mut_ptr().wrapping_add(src));
             for &call in calls {
-                let (routine, [ns, memcpy_ns]) = run(options, &cpus, call, Spans { dst, src, len });
+                let (routine, [ns, memcpy_ns, fenced_ns]) =
+                    run(options, &cpus, call, Spans { dst, src, len });
                 let call = call.to_possible_value().unwrap();
                 println!(
-                    "{:16} {len:10} {alignment:9} {routine:24} {ns:12.2} {memcpy_ns:12.2}",
+                    "{:16} {len:10} {alignment:9} {routine:24} {ns:12.2} {memcpy_ns:12.2} {fenced_ns:12.2}",
                     call.get_name()
                 );
             }

@@ -142,10 +142,10 @@ int socmem_take_back(socmem_buffer *buffer);
 /* Lets large copies use up to that many threads, and no more than the cores. The default is one. */
 int socmem_set_threads(socmem_buffer *buffer, unsigned threads);
 
-/* Copies with the routine of that name from now on, such as the winner of `socmem bench`. */
+/* Copies with the routine of that name from now on, whatever timing says. */
 int socmem_use_routine(socmem_buffer *buffer, int direction, const char *name);
 
-/* Races the routines on copies of `len` bytes, and keeps the winners.
+/* Learns now what the first copies of `len` bytes would teach. No program needs to call it.
  * THIS OVERWRITES THE FIRST `len` BYTES. */
 int socmem_tune(socmem_buffer *buffer, size_t len, unsigned budget_ms);
 

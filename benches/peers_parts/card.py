@@ -90,13 +90,15 @@ def bench(session: Session) -> None:
         for what, more in (("a file", ""), ("kind = 'mmap'", "kind = 'mmap'\n")):
             config.write_text(f"{region}mappings = ['sync']\n{more}")
             on_card = ["env", f"LD_PRELOAD={preload}", f"CARD_FILE={stand_in}", session.program()]
-            options = f"--config={config} --memory=card --size=1M --time=8s --format=json".split()
+            options = f"--config={config} --memory=card --format=json".split()
             record = json.loads(output(*on_card, "bench", "paths", "copy", *options))
+            reads = [it for it in record["results"] if it["suite"] == "copy" and it["status"] == "ok"]
+            largest = max(it["bytes"] for it in reads if it["method"] == "libc")
+            record["results"] = [it for it in reads if it["bytes"] == largest]
             ours, theirs = (
-                best_rate(record, 1, suite="copy", memory="card", case="read", method=method)
-                for method in ("tuned", "libc")
+                best_rate(record, 1, case="read", method=method) for method in ("tuned", "libc")
             )
-            session.ratio(f"tuned reads of {what}", ours, theirs, 12)
+            session.ratio(f"tuned reads of {what}, {largest} B", ours, theirs, 12)
             opening = next(it["summary"] for it in record["findings"] if it["id"] == "zero-copy")
             print(f"    {opening}")
             is_named = "tuned copy" in opening.split("(")[0]

@@ -26,11 +26,14 @@ def memfd(session: Session) -> None:
 def against_memcpy(session: Session, row: dict[str, str], least: float) -> None:
     what = f"{row['call']} {row['bytes']} B {row['alignment']}"
     size, ours, theirs = int(row["bytes"]), float(row["ns"]), float(row["memcpy_ns"])
+    fenced = float(row["fenced_ns"])
     if size < 4096:
-        figure = f"{ours:.1f} - {theirs:.1f} = {ours - theirs:+.1f} ns"
-        session.verdict(what, figure, "at most 10", is_met=ours - theirs <= 10)
-    else:
-        session.ratio(what, size / ours * 1e9, size / theirs * 1e9, least)
+        figure = f"{ours:.1f} - {fenced:.1f} = {ours - fenced:+.1f} ns"
+        session.verdict(what, figure, "at most 10, barriers aside", is_met=ours - fenced <= 10)
+        return
+    session.ratio(what, size / ours * 1e9, size / theirs * 1e9, least)
+    if theirs / ours < least <= 1 and row["call"].startswith("socmem"):
+        session.ratio("  against memcpy with the same barriers", size / ours * 1e9, size / fenced * 1e9)
 
 
 def streaming_threshold() -> str:

@@ -207,7 +207,7 @@ class Buffer:
         call("set_threads", self._handle, count("threads", threads))
 
     def tune(self, length: int, budget_ms: int = 100) -> None:
-        """Races the routines for copies of `length` bytes. No other thread may be using it.
+        """Learns now what the first copies of `length` bytes would. No other thread may use it.
 
         THIS OVERWRITES THE FIRST `length` BYTES.
         """

@@ -27,6 +27,8 @@ const TURN: usize = 2;
 /// After the first race, copies this short take long turns, which see past the clock's grain.
 const SHORT_COPY_NS: f32 = 2e3;
 const LONG_TURN: usize = 16;
+/// A copy this long that is far behind is not made a second time in its turn.
+const LONG_COPY_NS: f32 = 1e6;
 /// By how much a challenger must win a round of the final.
 const MARGIN: f32 = 1.03;
 /// A lead in the heats that is acted on at once, so that a first large copy gains.
@@ -194,7 +196,11 @@ impl Race {
         let faster = &turn[..(turn.len() * 3 / 4).max(1)];
         let cost = faster.iter().sum::<f32>() / faster.len() as f32;
         let is_hopeless = self.turn_len >= TURN && cost > HOPELESS * self.least_cost();
-        if self.turn_len < self.turn_length(len) && !is_hopeless {
+        let is_far_behind = self.stage == Stage::Final
+            && self.place > 0
+            && ns > LONG_COPY_NS
+            && cost > HOPELESS * self.finalists[0].costs[usize::from(self.round)];
+        if self.turn_len < self.turn_length(len) && !is_hopeless && !is_far_behind {
             return;
         }
         self.turn_len = 0;
@@ -266,7 +272,8 @@ impl Race {
         let mut ranking = [0; MOST_ROUTINES];
         let count = self.timed_routines().zip(&mut ranking).map(|(it, to)| *to = it as u8).count();
         ranking[..count].sort_unstable_by(|&a, &b| cost_of(a).total_cmp(&cost_of(b)));
-        let faster = ranking[..count].iter().filter(|&&it| cost_of(it) < cost_of(former.routine));
+        let bar = cost_of(former.routine).min(HOPELESS * self.least_cost());
+        let faster = ranking[..count].iter().filter(|&&it| cost_of(it) < bar);
         let best = faster.clone().next().copied().unwrap_or(former.routine);
 
         let shares = cost_of(best) * len as f32 / SHARE_NS;
@@ -278,7 +285,10 @@ impl Race {
         let by_threads =
             [threads, threads.div_ceil(2), 1].map(|threads| Way { routine: best, threads });
         let by_routine = faster.take(CHALLENGERS).map(|&routine| Way { routine, threads });
-        for way in [self.choice, former].into_iter().chain(by_threads).chain(by_routine) {
+        // Pieces can make a routine for long copies look slow, but not this slow.
+        let former =
+            Some(former).filter(|it| cost_of(it.routine) <= 2.0 * HOPELESS * cost_of(best));
+        for way in [self.choice].into_iter().chain(former).chain(by_threads).chain(by_routine) {
             let is_new = self.finalists[..self.finalist_count].iter().all(|it| it.way != way);
             if is_new && self.finalist_count < MOST_FINALISTS {
                 self.finalists[self.finalist_count].way = way;

@@ -35,7 +35,7 @@ const TERMS: [Term; 12] = [
     (
         "tuned",
         |key| key.is(copy::Method::Tuned) || key.is(paths::Method::Tuned),
-        "the fastest of socmem's copy routines for that memory",
+        "socmem's copy calls, which find their own fastest routine",
     ),
     ("mapped", |key| key.is(transfer::Method::Mapped), "map the buffer, memcpy, and unmap it"),
     (

@@ -177,6 +177,9 @@ fn two_pools_get_two_addresses_and_on_an_unknown_chip_none() {
         moves.len() == 2 && moves.iter().all(|it| it.contains("alias") && !it.contains("reg =")),
         "{moves:#?}"
     );
+    // One alias lies in a memory node. Made reusable where it is, it would become Linux's RAM.
+    let moves = remedies(board.cells("memory@0/reg", &[0, 0x3200_0000]), "pool-no-map");
+    assert!(moves.len() == 2 && moves.iter().all(|it| !it.contains("reusable")), "{moves:#?}");
 }
 
 #[test]

@@ -151,6 +151,15 @@ fn a_large_first_copy_already_gains() {
 }
 
 #[test]
+fn a_routine_that_is_far_behind_is_given_no_whole_large_copy() {
+    for (fastest, len) in (0..ROUTINES as u8).flat_map(|it| [MIB, 16 * MIB].map(|len| (it, len))) {
+        let (script, learner) = (Script::new(CARD, fastest, len), Learner::new());
+        script.slowness(&learner, 2);
+        assert!(script.slowness(&learner, 10) < 1.05, "routine {fastest} at {len}");
+    }
+}
+
+#[test]
 fn racing_again_costs_under_one_percent_in_the_long_run() {
     for len in [256, 16 * KIB, MIB] {
         let (script, learner) = (Script::new(CARD, 7, len), Learner::new());

@@ -78,18 +78,24 @@ pub fn repair(pool: &Reserved, plan: &Plan) -> String {
             device.node
         );
     }
+    // A reusable pool is Linux's RAM. If it is an alias of another pool, that one's user would
+    // overwrite whatever Linux put there.
+    let is_outside = |it: &Reserved| it.spans.iter().any(|span| !span.lies_in(&layout.ddr));
+    let may_be_aliased =
+        is_outside(pool) || layout.reserved.iter().any(|it| it.lacks_sync() && is_outside(it));
+    if system.chip().is_none() && may_be_aliased {
+        return "socmem does not know this chip, so it offers no change. This tree has a pool outside \
+                Linux's memory, so its pools may be aliases of one memory, whose address picks the \
+                type of mapping, or be built into the design. Leave them, and use the buffer through \
+                an uncached mapping."
+            .into();
+    }
     let planned = plan.pools.iter().find(|it| it.0.name == pool.name).and_then(|it| it.1);
     let place = match (planned, pool.spans.first()) {
         (Some(span), _) => snippets::reg(span, layout.cells),
         (None, None) => {
             let size = pool.size.div_ceil(system.page_block()).saturating_mul(system.page_block());
             format!("size = <{}>;", snippets::number(size, layout.cells.size))
-        }
-        (None, Some(span)) if system.chip().is_none() && !span.lies_in(&layout.ddr) => {
-            return "socmem does not know this chip, so it offers no other address. This one lies \
-                    outside Linux's memory, and may be an alias that picks the type of mapping, or be \
-                    built into the design. Leave it, and use the buffer through an uncached mapping."
-                .into();
         }
         (None, Some(_)) => return NO_ROOM.into(),
     };
