@@ -92,7 +92,9 @@ def bench(session: Session) -> None:
             on_card = ["env", f"LD_PRELOAD={preload}", f"CARD_FILE={stand_in}", session.program()]
             options = f"--config={config} --memory=card --format=json".split()
             record = json.loads(output(*on_card, "bench", "paths", "copy", *options))
-            reads = [it for it in record["results"] if it["suite"] == "copy" and it["status"] == "ok"]
+            reads = [
+                it for it in record["results"] if it["suite"] == "copy" and it["status"] == "ok"
+            ]
             largest = max(it["bytes"] for it in reads if it["method"] == "libc")
             record["results"] = [it for it in reads if it["bytes"] == largest]
             ours, theirs = (

@@ -33,7 +33,9 @@ def against_memcpy(session: Session, row: dict[str, str], least: float) -> None:
         return
     session.ratio(what, size / ours * 1e9, size / theirs * 1e9, least)
     if theirs / ours < least <= 1 and row["call"].startswith("socmem"):
-        session.ratio("  against memcpy with the same barriers", size / ours * 1e9, size / fenced * 1e9)
+        session.ratio(
+            "  against memcpy with the same barriers", size / ours * 1e9, size / fenced * 1e9
+        )
 
 
 def streaming_threshold() -> str:

@@ -213,3 +213,25 @@ fn refuse_null(pointer: *mut c_void, what: &str) -> Result<(), Error> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cached_pointer_that_no_program_can_sync_is_refused_unless_it_is_coherent() {
+        let mut map = memmap2::MmapMut::map_anon(4096).unwrap();
+        // SAFETY: the map outlives both buffers, and nothing else refers to it.
+        let (cached, coherent) = unsafe {
+            let start = map.as_mut_ptr();
+            (
+                Buffer::from_ptr(start, 4096, MappingType::Cached),
+                Buffer::from_coherent_ptr(start, 4096),
+            )
+        };
+        coherent.unwrap().sync_for_device(0, 4096).unwrap();
+        let refusal = cached.unwrap().sync_for_device(0, 4096).err();
+        assert_eq!(refusal.is_some(), cfg!(target_arch = "arm"));
+        assert!(refusal.is_none_or(|it| it.to_string().contains("SOCMEM_COHERENT")));
+    }
+}

@@ -40,20 +40,21 @@ def by_id(report):
 
 
 def test_doctor_knows_the_chip_and_says_nothing_of_alteras(board):
-    report = board.json("socmem doctor")
+    report = board.json("socmem doctor", status=1)
     layout = by_id(report)["memory-layout"]
     assert "one DDR of 4 GiB" in layout["summary"]
     for fact in ("Zynq UltraScale+ MPSoC", "0x400000000..0x600000000  hpm", "HPC0", "/dev/uio0"):
         assert fact in layout["evidence"]
-    assert [it["id"] for it in report["findings"] if it["severity"] != "info"] == []
+    # This board's tree has a UIO map in Linux's RAM, which no region names.
+    [problem] = [it for it in report["findings"] if it["severity"] != "info"]
+    assert problem["id"] == "range-in-system-ram" and "0x20000000" in json.dumps(problem)
     assert not re.search("altera|aocl|acl0|cyclone|hps2fpga", json.dumps(report), re.IGNORECASE)
 
 
 def test_the_regions_that_doctor_offers_work(board):
     board.put("/tmp/offered.toml", "")
-    remedy = by_id(board.json("socmem doctor --config /tmp/offered.toml"))["memory-layout"][
-        "remedy"
-    ]
+    report = board.json("socmem doctor --config /tmp/offered.toml", status=1)
+    remedy = by_id(report)["memory-layout"]["remedy"]
     board.put("/tmp/offered.toml", "\n".join(re.findall(r"^  .*", remedy, re.MULTILINE)))
     names = "--memory ddr-share,uio0 --config /tmp/offered.toml"
     record = board.json(f"socmem bench copy --read-only --size 64K {names}")

@@ -16,6 +16,9 @@ static void refuses_bad_memory(void) {
     /* This program has no OpenCL runtime, so the queue is never looked at. */
     FAILS(socmem_allocate_shared((void *)memory, LEN, &buffer), OPENCL, "no OpenCL runtime");
     CHECK(buffer == NULL);
+    CHECK(socmem_from_ptr(memory, LEN, SOCMEM_COHERENT, &buffer) == SOCMEM_OK);
+    CHECK(socmem_sync_for_device(buffer, 3, 5) == SOCMEM_OK);
+    socmem_close(buffer);
 }
 
 static void refuses_a_null_buffer(void) {
