@@ -42,8 +42,8 @@ fn check_spans(mapped: *const c_void, data: *const c_void, len: usize) -> Outcom
 
 #[inline(always)]
 unsafe fn copy(direction: Direction, dst: *mut c_void, src: *const c_void, len: usize) -> Outcome {
-    // SAFETY: the caller's duties are the same.
     counted(direction, len, move || {
+        // SAFETY: the caller's duties are the same.
         Ok(unsafe { copy_bare(direction, dst.cast(), src.cast(), len) })
     })
 }

@@ -22,21 +22,34 @@ pub struct UnknownRoutine {
 
 /// What has been learned of one mapping: for each direction, for ends that are aligned alike and ends
 /// that are not, and for each size.
-pub struct Learners([[[Learner; SIZE_CLASSES]; 2]; 2]);
+pub struct Learners<T = [OfOneSize; SIZE_CLASSES]>(T);
+
+type OfOneSize = [[Learner; 2]; 2];
+
+const fn of_one_size() -> OfOneSize {
+    [const { [const { Learner::new() }; 2] }; 2]
+}
+
+#[inline(always)]
+fn size_class(len: usize) -> usize {
+    (((len / LEAST_LEARNED) | 1).ilog2() as usize).min(SIZE_CLASSES - 1)
+}
 
 impl Learners {
     pub const fn new() -> Self {
-        Self([const { [const { [const { Learner::new() }; SIZE_CLASSES] }; 2] }; 2])
+        Self([const { of_one_size() }; SIZE_CLASSES])
     }
+}
 
+impl<T: AsRef<[OfOneSize]>> Learners<T> {
     pub fn forget(&self) {
-        self.0.as_flattened().as_flattened().iter().for_each(Learner::forget);
+        self.0.as_ref().as_flattened().as_flattened().iter().for_each(Learner::forget);
     }
 
     #[inline(always)]
     fn of(&self, direction: Direction, is_shifted: bool, len: usize) -> &Learner {
-        let class = ((len / LEAST_LEARNED) | 1).ilog2() as usize;
-        &self.0[direction as usize][usize::from(is_shifted)][class.min(SIZE_CLASSES - 1)]
+        let sizes = self.0.as_ref();
+        &sizes[size_class(len).min(sizes.len() - 1)][direction as usize][usize::from(is_shifted)]
     }
 
     #[inline(always)]
@@ -64,14 +77,20 @@ pub struct Copier {
     named: [Option<&'static Routine>; 2],
     /// For each direction, the routine for copies that are too short to learn from.
     short: [&'static Routine; 2],
-    learners: Box<Learners>,
+    learners: Learners<Box<[OfOneSize]>>,
 }
 
 impl Copier {
     /// It uses one thread.
     pub fn new(mapping: MappingType) -> Self {
+        Self::up_to(mapping, usize::MAX)
+    }
+
+    /// For copies of at most `len` bytes, so that a small buffer takes little memory.
+    pub fn up_to(mapping: MappingType, len: usize) -> Self {
+        let learners = Learners((0..=size_class(len)).map(|_| of_one_size()).collect());
         let short = [Direction::Write, Direction::Read].map(|it| arch::first_guess(mapping, it, 0));
-        Self { mapping, threads: 1, named: [None; 2], short, learners: Box::new(Learners::new()) }
+        Self { mapping, threads: 1, named: [None; 2], short, learners }
     }
 
     pub fn on_all_cores(mapping: MappingType) -> Self {

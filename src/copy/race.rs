@@ -84,7 +84,7 @@ struct Finalist {
     losses: u8,
 }
 
-/// A cost is in nanoseconds a byte. A new race is all zeros, so unused ones take up no memory.
+/// A cost is in nanoseconds a byte. A new race is all zeros, so unused static ones take up no memory.
 pub struct Race {
     stage: Stage,
     choice: Way,

@@ -35,6 +35,7 @@ pub(super) enum Accesses {
     /// Each byte once, aligned, from the lowest address up. Even a FIFO takes that.
     Ascending,
     /// Each byte once and aligned, in another order.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     Scattered,
     /// They may overlap, and may be misaligned.
     Any,

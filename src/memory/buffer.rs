@@ -43,7 +43,7 @@ impl Buffer {
             is_read_only: backing.is_read_only(),
             orders_words: false,
             sync_unit: backing.sync_unit(),
-            copier: Copier::new(mapping),
+            copier: Copier::up_to(mapping, len),
             backing: Box::new(backing),
         }
     }

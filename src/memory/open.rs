@@ -157,7 +157,7 @@ impl Buffer {
     pub(crate) fn remap(&mut self, remapper: &Remapper) -> Result<(), Obstacle> {
         self.start = self.backing.remap(remapper)?;
         (self.mapping, self.orders_words) = (MappingType::WriteCombined, true);
-        self.copier = Copier::new(self.mapping);
+        self.copier = Copier::up_to(self.mapping, self.len);
         Ok(())
     }
 }

@@ -47,7 +47,8 @@ def test_doctor_knows_the_chip_and_says_nothing_of_alteras(board):
         assert fact in layout["evidence"]
     # This board's tree has a UIO map in Linux's RAM, which no region names.
     [problem] = [it for it in report["findings"] if it["severity"] != "info"]
-    assert problem["id"] == "range-in-system-ram" and "0x20000000" in json.dumps(problem)
+    assert problem["id"] == "range-in-system-ram"
+    assert "0x20000000" in json.dumps(problem)
     assert not re.search("altera|aocl|acl0|cyclone|hps2fpga", json.dumps(report), re.IGNORECASE)
 
 

@@ -50,7 +50,7 @@ impl Machine {
     pub fn new(compatible: &'static str, kernel: &'static str, source: &str) -> Self {
         let banks = match compatible {
             "xlnx,zynqmp" => vec![0..0x7ff0_0000, 0x8_0000_0000..0x8_8000_0000],
-            _ => Vec::from([0..1024 * MIB].as_slice()),
+            _ => Vec::from_iter(std::iter::once(0..1024 * MIB)),
         };
         let (overlay, fixes) = Default::default();
         let tree_at = (banks[0].end - 21 * MIB + 0x4000, false);

@@ -94,6 +94,7 @@ fn the_live_tree_is_found_wherever_it_lies_and_a_dead_one_is_no_obstacle() {
     for address in [0x3ead_4000, 0x3ead_4128, 0x3dff_ff80, 0x3eff_ff80] {
         let board = Machine { tree_at: (address, false), ..cut_below_the_tree(false) }.boot().board;
         configure(&board, &(dev_mem(0x3e00_0000) + "scratch = true\n"));
+        doctor(&board, 0).says("region-unchecked", "remedy", "address = 0x30000000");
         let before = board.bytes("dev/mem", 0x3e00_0000, 1 << 16);
         common::assert_reasons(
             &bench(&board, "", 1),

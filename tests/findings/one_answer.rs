@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{Sandbox, exits, stdout};
-use crate::records::{KIB, MIB, both, case, on_soc, record, timed, with};
+use crate::records::{Findings, KIB, MIB, both, case, on_soc, record, timed, with};
 
 const RUNS: u64 = 300;
 const SIZES: [u64; 3] = [16 * KIB, 256 * KIB, 4 * MIB];
@@ -94,5 +94,53 @@ fn a_report_opens_with_the_fastest_safe_way_and_advises_no_other() {
         let note = in_one_line(note.split_once("fits").expect(&context).0);
         let names_it = note.contains("region ddr") || note.contains("the shared buffer");
         assert_eq!(names_it, is_cached, "{context}");
+    }
+}
+
+/// A u-dma-buf on 64-bit ARM, with the rates of the three ways under each of its three mappings.
+fn with_three_mappings(rates: [[f64; 3]; 3]) -> Value {
+    let mappings = [
+        ("uncached", "strongly-ordered"),
+        ("write-combined", "write-combined"),
+        ("cached", "cached"),
+    ];
+    let mut results = both("copy heap libc", 4 * MIB, 2500.0, 2500.0);
+    let mut memories = Vec::new();
+    for (((mapping, declared), rates), copies) in
+        mappings.into_iter().zip(rates).zip([(90.0, 90.0), (2000.0, 150.0), (2000.0, 2000.0)])
+    {
+        results.extend(both(&format!("copy buf/{mapping} libc"), 4 * MIB, copies.0, copies.1));
+        for ((method, ..), rate) in WAYS[1..].iter().zip(rates) {
+            results.push(case(&format!("paths handoff buf/{mapping} {method}"), 4 * MIB, rate));
+        }
+        memories.push(json!({"name": "buf", "mapping": mapping, "declared_type": declared,
+                             "faults_if_unaligned": mapping == "uncached"}));
+    }
+    with(record(results), json!({"memories": memories}))
+}
+
+#[test]
+fn of_several_mappings_the_answer_names_the_fastest_and_its_syncs() {
+    for seed in 0..RUNS / 3 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut usual = [60.0, 200.0, 700.0];
+        random.shuffle(&mut usual);
+        let rates =
+            usual.map(|usual| [0; 3].map(|_| usual * [0.8, 1.0, 1.03, 1.3][random.usize(..4)]));
+        let fastest = ["uncached", "write-combined", "cached"]
+            [usual.iter().position(|&it| it == 700.0).unwrap()];
+        let findings = Findings::of(&with_three_mappings(rates));
+        findings.says("zero-copy", &[&format!("the mapping \"{fastest}\"")]);
+        assert_eq!(findings.text("zero-copy").contains("socmem_sync_for_cpu"), fastest == "cached");
+
+        let all = json!(findings.0).to_string().to_lowercase();
+        let advised = WAYS.iter().filter(|way| way.2.iter().any(|words| all.contains(words)));
+        assert_eq!(advised.count(), 1, "seed {seed}: {all}");
+        assert!(!all.contains("gain nothing"), "seed {seed}: {all}");
+        assert_eq!(
+            all.contains("use the cached mapping"),
+            fastest == "cached",
+            "seed {seed}: {all}"
+        );
     }
 }

@@ -1,11 +1,12 @@
 //! `memcpy-faults`: memory on which an unaligned access ends the user's own program.
 
 use super::cures::COPY_CALLS;
+use super::ways::{Race, best_for};
 use super::{finding as make, list};
 use crate::record::words::MEMCPY_FAULTS;
 use crate::record::{CaseResult, Finding, Record, Status};
 
-pub fn finding(record: &Record) -> Option<Finding> {
+pub fn finding(record: &Record, races: &[Race]) -> Option<Finding> {
     let was_refused = |result: &CaseResult| result.reason.as_deref() == Some(MEMCPY_FAULTS);
     let is_device_memory = |result: &CaseResult| {
         let memory = (&result.key.memory, &result.key.mapping);
@@ -28,10 +29,18 @@ pub fn finding(record: &Record) -> Option<Finding> {
              could not be measured."
         ),
     };
+    let mut faulting = record.memories.iter().filter(|it| it.faults_if_unaligned);
+    let best = faulting.find_map(|memory| best_for(memory, races));
+    let fix = match best.filter(|race| !is_device_memory(race.best.result)) {
+        Some(race) => format!("Use {}, which takes any access.", race.best.key.memory_in_words()),
+        None => format!(
+            "Copy with {COPY_CALLS}, which take any length and address. Or use a cached or \
+             write-combined u-dma-buf, which takes any access."
+        ),
+    };
     let remedy = format!(
         "Your own program can get that signal at an odd length or address. So can memset, \
-         numpy, and loops that the compiler has vectorised. Copy with {COPY_CALLS}, which take any \
-         length and address. Or use a cached or write-combined u-dma-buf, which takes any access."
+         numpy, and loops that the compiler has vectorised. {fix}"
     );
     let summary = format!("memcpy can end a program with SIGBUS in {}", list(&names));
     (!names.is_empty()).then(|| make("memcpy-faults", true, summary, evidence, remedy))

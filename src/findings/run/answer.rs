@@ -46,7 +46,7 @@ pub fn finding(run: &Run, races: &[Race], mappings: &[Inferred]) -> Option<Findi
     {
         summary += &format!(". Zero-copy is {}", ways::against_memcpy(&zero_copy, &memcpy));
     }
-    let mut remedy = vec![race.advice()];
+    let mut remedy = vec![race.advice.clone()];
     remedy.extend(race.limits(run));
     if !run.record.host.emulated && mapping::is_uncached(run, memory, mappings) {
         remedy.push("that memory is not cached, which slows every way".to_owned());

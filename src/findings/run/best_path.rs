@@ -19,7 +19,7 @@ pub fn finding(run: &Run, races: &[Race], mappings: &[Inferred]) -> Option<Findi
         _ => "by size".to_owned(),
     };
     let mut summary = format!("{sizes}, the best is {}", ranges(&race.winners));
-    let mut remedy = vec![race.advice()];
+    let mut remedy = vec![race.advice.clone()];
     if cpu_wins(race) {
         summary += &format!(" ({})", race.lead(winner));
         remedy[0].insert_str(0, "a job this light is best left on the CPU. For a heavier one, ");

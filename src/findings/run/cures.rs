@@ -5,7 +5,7 @@ use super::mapping::{Inferred, is_stale};
 use super::series::Run;
 use super::timed::Timed;
 use super::times;
-use super::ways::Race;
+use super::ways::{Race, best_for};
 use crate::installed::{CURES_MANUAL, FIX_DRIVER, manual};
 use crate::record::words::{memory_in_words, sentence};
 use crate::record::{MappingType, MemoryKind, Record};
@@ -38,11 +38,14 @@ pub fn for_mappings(run: &Run, slow: &[&Inferred], all: &[Inferred], races: &[Ra
         let name = memory_in_words(&inferred.memory.name, None);
         lines.push(sentence(&if slow.len() > 1 { format!("for {name}: {cure}") } else { cure }));
     }
-    let race = races.iter().find(|race| slow.iter().any(|it| race.covers(it.memory)));
-    let today = race.map_or_else(
-        || by_copy_rates(slow),
-        |race| sentence(&format!("until then, {}", race.advice())),
-    );
+    let race = slow.iter().find_map(|it| best_for(it.memory, races));
+    let today = match race {
+        None => by_copy_rates(slow),
+        Some(race) if slow.iter().any(|it| race.covers(it.memory)) => {
+            sentence(&format!("until then, {}", race.advice))
+        }
+        Some(race) => format!("The fastest mapping here was {}.", race.best.key.memory_in_words()),
+    };
     // Only a board is sure to have the package, and with it the manual.
     let is_board = run.chip().is_some() || run.device_is_soc();
     let manual = if is_board {
@@ -68,7 +71,7 @@ fn cure(run: &Run, inferred: &Inferred, races: &[Race]) -> String {
     let is_combined = inferred.acts_as == MappingType::WriteCombined;
     let port = run.chip().map_or(ANY_COHERENT_PORT, |chip| &chip.coherent_port);
     let only_if_coherent = format!("Set dma-coherent only if the FPGA goes through {port}.");
-    let own = races.iter().find(|race| race.covers(memory));
+    let own = best_for(memory, races);
     let cached = races.iter().find(|race| {
         race.best.key.memory == memory.name && race.best.key.mapping.as_deref() == Some("cached")
     });
@@ -85,9 +88,7 @@ fn cure(run: &Run, inferred: &Inferred, races: &[Race]) -> String {
         MemoryKind::UDmaBuf if memory.mapping.as_deref() == Some("cached") => {
             "u-dma-buf did not map it cached. Check that its quirk_mmap_mode is not 1.".into()
         }
-        MemoryKind::UDmaBuf
-            if own.zip(cached).is_some_and(|(own, it)| own.best.rate >= it.best.rate) =>
-        {
+        MemoryKind::UDmaBuf if own.zip(cached).is_some_and(|(own, it)| !std::ptr::eq(own, it)) => {
             format!(
                 "the cached mapping was no faster in this run, since each hand-over pays for a sync. {only_if_coherent}"
             )

@@ -79,7 +79,7 @@ fn from_record(record: &Record) -> Vec<Finding> {
     let mut findings = overlap::from_record(record);
     findings.extend(answer::finding(&run, &races, &mappings));
     findings.extend(need::findings(record, &InCache::of(record)));
-    findings.extend(alignment::finding(record));
+    findings.extend(alignment::finding(record, &races));
     findings.extend(two_banks::finding(&run, &races));
     findings.extend(driver::version(record));
     findings.extend(events::from_record(record));

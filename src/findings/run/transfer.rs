@@ -134,7 +134,7 @@ fn cpu_bound(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Findin
 /// Where the whole job was raced, its winner is the advice.
 fn map_instead(run: &Run, case: &Timed, race: Option<&Race>) -> String {
     if let Some(race) = race {
-        return race.advice();
+        return race.advice.clone();
     }
     let gain = better(run, case, &[Method::Mapped, Method::Staged]).unwrap_or_default();
     format!("map a CL_MEM_ALLOC_HOST_PTR buffer, and copy with {COPY_CALLS}{gain}")
@@ -178,7 +178,7 @@ fn dominates(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Findin
     let first = match (is_uncached, run.shares_memory()) {
         (true, _) => "cure the uncached buffer first, since it slows zero-copy too".to_owned(),
         (false, true) => match race {
-            Some(race) => race.advice(),
+            Some(race) => race.advice.clone(),
             None if run.has_two_banks() => USE_SHARED_BUFFERS.to_owned(),
             None => "work in place in a mapped CL_MEM_ALLOC_HOST_PTR buffer".to_owned(),
         },

@@ -11,7 +11,7 @@ use super::timed::{Timed, fastest};
 use super::{list, times};
 use crate::order::Order;
 use crate::record::words::memory_in_words;
-use crate::record::{Memory, MemoryKind, Verifier};
+use crate::record::{MappingType, Memory, MemoryKind, Verifier};
 use crate::suites::paths::{self, Case, Method};
 use crate::units;
 
@@ -26,6 +26,8 @@ pub struct Race<'a> {
     pub winners: Vec<Timed<'a>>,
     /// The fastest safe way at the largest size that uses the memory.
     pub best: Timed<'a>,
+    /// The one thing to do, as a clause.
+    pub advice: String,
 }
 
 /// The races of a run, first the one on the memory that the user's program most likely shares.
@@ -52,7 +54,14 @@ pub fn races<'a>(run: &Run<'a>, mappings: &[Inferred]) -> Vec<Race<'a>> {
         let relevance = |race: &Race| relevance(run, run.memory(&race.best));
         relevance(b).cmp(&relevance(a)).then(b.best.rate.total_cmp(&a.best.rate))
     });
+    let advice = Vec::from_iter(races.iter().map(|race| race.advise(run, &races)));
+    races.iter_mut().zip(advice).for_each(|(race, advice)| race.advice = advice);
     races
+}
+
+/// The race of the fastest mapping of that memory, or of the OpenCL device that it belongs to.
+pub fn best_for<'r, 'a>(memory: &Memory, races: &'r [Race<'a>]) -> Option<&'r Race<'a>> {
+    races.iter().find(|race| race.covers(memory) || race.best.key.memory == memory.name)
 }
 
 /// How likely it is that the user's program shares its data through this memory.
@@ -96,7 +105,8 @@ impl<'a> Race<'a> {
         let largest = sizes.last_key_value()?.1.iter().copied().filter(uses_memory);
         let fastest = fastest(largest.clone())?;
         let level = usual_first(Vec::from_iter(largest.filter(|way| !fastest.beats(way))));
-        let mut race = Self { sizes, faults, winners: Vec::new(), best: fastest };
+        let mut race =
+            Self { sizes, faults, winners: Vec::new(), best: fastest, advice: String::new() };
         race.winners = race.find_winners();
         race.best = race.winners.last().copied().filter(uses_memory).or(level.first().copied())?;
         Some(race)
@@ -157,12 +167,21 @@ impl<'a> Race<'a> {
         }
     }
 
-    /// The one thing to do.
-    pub fn advice(&self) -> String {
-        let is_tie = self.leaders(self.best.key.bytes).len() > 1;
-        match self.best.key.get() {
+    fn advise(&self, run: &Run<'a>, all: &[Self]) -> String {
+        let (best, memory) = (&self.best, run.memory(&self.best));
+        let is_other_mapping =
+            |other: &&Self| other.best.key.memory == memory.name && !other.covers(memory);
+        let needs_mapping =
+            all.iter().filter(is_other_mapping).any(|it| it.faults || best.beats(&it.best));
+        let is_tie = self.leaders(best.key.bytes).len() > 1;
+        // The calls for a bare pointer use only the routines that the strictest memory allows.
+        let has_more_routines =
+            memory.declared_type.is_some_and(|it| it != MappingType::StronglyOrdered)
+                || memory.kind.is_opencl() && run.device_is_cpu();
+        let calls = if has_more_routines { "socmem_write and socmem_read" } else { COPY_CALLS };
+        let mut advice = match best.key.get() {
             Some(Method::Enqueue) => "keep to clEnqueueWriteBuffer and clEnqueueReadBuffer".into(),
-            Some(Method::Memcpy) if is_tie => {
+            Some(Method::Memcpy) if is_tie && !needs_mapping => {
                 "keep to memcpy: rewriting your program would gain nothing".into()
             }
             Some(Method::Memcpy) => {
@@ -171,8 +190,18 @@ impl<'a> Race<'a> {
             Some(Method::ZeroCopy) => {
                 "write and read your data right in the mapped memory, with no copy".into()
             }
-            _ => format!("work in ordinary memory, and copy each block with {COPY_CALLS}"),
+            _ => format!("work in ordinary memory, and copy each block with {calls}"),
+        };
+        let mapping = memory.mapping.as_deref().filter(|_| !memory.kind.is_opencl());
+        if let Some(mapping) = mapping.filter(|_| needs_mapping) {
+            advice = format!("open it with the mapping \"{mapping}\". Then {advice}");
         }
+        let may_be_cached = memory.kind != MemoryKind::File
+            && memory.declared_type.is_none_or(|it| it == MappingType::Cached);
+        if may_be_cached && matches!(mapping, Some("cached" | "plain")) {
+            advice += ". Call socmem_sync_for_device after you write, and socmem_sync_for_cpu before you read";
+        }
+        advice
     }
 
     /// What it takes to get the best way's memory, or what that memory cannot do.

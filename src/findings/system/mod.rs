@@ -38,6 +38,7 @@ pub fn check(
     findings
         .extend(reservations::in_linuxs_ram(&plan, &regions::fixed_with_regions(&plan, config)));
     findings.extend(regions::busy(system, config));
+    findings.extend(regions::where_the_tree_may_lie(&plan, config));
     findings.extend(probe::failed(&plan));
     findings.extend(pools::rejected(&plan));
     findings.extend(pools::without_sync(&plan));

@@ -57,9 +57,14 @@ impl Plan<'_> {
             Fix::Reserve(span) => vec![apply(&self.fragment(need, span), self.system)],
             Fix::CutOff(span) => self.cut_off(need, span),
         };
-        if matches!(need.subject, Subject::Node(node) if node.why_ignored() == Some(WhyIgnored::NotInBootTree))
-        {
-            steps.push("Take the node out of the overlay.".into());
+        if let Subject::Node(node) = need.subject {
+            steps.extend(match node.why_ignored() {
+                Some(WhyIgnored::NotInBootTree) => Some("Take the node out of the overlay.".into()),
+                Some(WhyIgnored::Unexplained) if layout.boot_tree.is_none() => Some(
+                    "If an overlay has these nodes, take them out of it, or it will put the old address back.".into(),
+                ),
+                _ => None,
+            });
         }
         let (Some(to), from) = (need.fix.span(), need.now) else { return steps.join("\n") };
         let is_moved = from.is_some_and(|from| !from.lies_in(&[to]));

@@ -141,16 +141,17 @@ fn needs<'a>(system: &'a System, regions: &[&Region]) -> Vec<Need<'a>> {
     let is_misplaced = |region: &&&Region| {
         use Refusal::{InSystemRam, NotInDdr, NotNoMap, NotSetAside, Owned};
         let refusal = first_refusal(region, system);
-        matches!(
-            refusal,
-            Some(
-                InSystemRam { .. }
-                    | NotNoMap { .. }
-                    | Owned { .. }
-                    | NotInDdr { .. }
-                    | NotSetAside(_)
+        may_hold_tree(region, system).is_some()
+            || matches!(
+                refusal,
+                Some(
+                    InSystemRam { .. }
+                        | NotNoMap { .. }
+                        | Owned { .. }
+                        | NotInDdr { .. }
+                        | NotSetAside(_)
+                )
             )
-        )
     };
     let regions = Vec::from_iter(regions.iter().filter(is_misplaced));
     let maps = uio_maps_in_ram(system);
@@ -185,6 +186,16 @@ fn needs<'a>(system: &'a System, regions: &[&Region]) -> Vec<Need<'a>> {
     let alone = regions.into_iter().filter(|it| !span_of(it).is_some_and(moves_with_its_node));
     needs.extend(alone.map(|&it| need(Subject::Region(it.clone()), span_of(it))));
     needs
+}
+
+/// The top of the bank that an otherwise safe region of /dev/mem reaches into, beyond `mem=`.
+pub fn may_hold_tree(region: &Region, system: &System) -> Option<Span> {
+    let (layout, span) = (system.layout(), span_of(region)?);
+    let is_possible =
+        system.kernel_version().is_none_or(|it| it >= region::live_tree::POSSIBLE_SINCE);
+    let top = layout.bank_tops().into_iter().find(|top| top.overlaps(span))?;
+    let is_at_risk = is_possible && span.overlaps_any(&layout.cut_off);
+    (is_at_risk && first_refusal(region, system).is_none()).then_some(top)
 }
 
 pub fn uio_maps_in_ram(system: &System) -> Vec<Span> {

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use super::plan::{Need, Plan, Subject};
+use super::plan::{Need, Plan, Subject, may_hold_tree};
 use super::{fpga, pools, probe, reservations};
 use crate::config::{Config, Region};
 use crate::memory::region::{self, Purpose, Refusal};
@@ -57,6 +57,27 @@ pub fn busy(system: &System, config: &Config) -> Vec<Finding> {
         })
     };
     config.regions.iter().filter_map(busy).collect()
+}
+
+/// Doctor maps nothing, so it cannot search for the live device tree as a run does.
+pub fn where_the_tree_may_lie(plan: &Plan, config: &Config) -> Vec<Finding> {
+    let at_the_top = |region: &Region| {
+        let top = may_hold_tree(region, plan.system)?;
+        Some(Finding {
+            id: "region-unchecked".into(),
+            severity: Severity::Warning,
+            summary: format!(
+                "region {:?} may hold the device tree that Linux is using",
+                region.name
+            ),
+            evidence: format!(
+                "Boot loaders leave the tree near the top of the DDR, in {top}, even if mem= cuts that off. \
+                 socmem searches for it before it writes there, but your design and your programs do not."
+            ),
+            remedy: plan.fix_in_words(plan.of_region(region)?, Some(region)),
+        })
+    };
+    config.regions.iter().filter(|it| is_dev_mem(it, plan.system)).filter_map(at_the_top).collect()
 }
 
 fn explain(refusal: &Refusal, region: &Region, plan: &Plan) -> Option<Finding> {

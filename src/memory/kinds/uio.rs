@@ -80,7 +80,10 @@ impl Mappable for UioRegion<'_> {
     fn check(&self, _: Span, _: &str) -> Result<(), Refusal> {
         let map = self.chosen()?;
         // An address that only may be physical is checked as if it were.
-        match self.listed().filter(|_| map.origin != MapOrigin::DmaCoherent) {
+        match self
+            .listed()
+            .filter(|_| map.origin != MapOrigin::DmaCoherent || map.physical().is_some())
+        {
             Some(span) => uio_rules::check(span, (&self.device, map), self.region, self.system),
             None => Ok(()),
         }

@@ -37,7 +37,7 @@ pub enum Refusal {
     #[error("{span} is not whole pages; make address and size multiples of {page:#x}")]
     Unaligned { span: Span, page: u64 },
     #[error(
-        "{path:?} has {} and so ends before {end:#x}; make it larger, or the region smaller",
+        "{path:?} has {} and so ends before {end:#x}; make the region smaller, or leave its size out",
         units::size(*len)
     )]
     PastTheEnd { path: PathBuf, len: u64, end: u64 },
@@ -90,6 +90,11 @@ pub enum Refusal {
         claim.owner
     )]
     UioOwned { span: Span, claim: Claim },
+    #[error(
+        "its UIO map, {0}, lies in Linux's RAM, and nothing shows that its driver allocated that \
+         memory; remove scratch, and measure it with --read-only"
+    )]
+    MayBeLinuxs(Span),
     #[error(
         "its UIO map, {span}, is in no DDR or window onto the FPGA that socmem knows, so a benchmark \
          might overwrite the {chip}'s own registers; remove scratch, or name another map"

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use crate::system::{Span, System, TREE_MAGIC};
 
 /// Older kernels cannot boot with a tree outside their RAM.
-const POSSIBLE_SINCE: (u32, u32) = (4, 2);
+pub const POSSIBLE_SINCE: (u32, u32) = (4, 2);
 const WORD: usize = 4;
 /// Boot loaders start a tree that they have moved on a page.
 const PAGE: usize = 4096;

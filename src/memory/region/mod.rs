@@ -6,7 +6,7 @@ pub(super) mod cache_sync;
 pub(super) mod descriptor;
 pub(super) mod error;
 pub(super) mod interrupt;
-mod live_tree;
+pub mod live_tree;
 pub(super) mod lock;
 pub(super) mod own_sync;
 pub(super) mod pci;

@@ -23,6 +23,8 @@ pub fn check(
     let is_ddr = span.overlaps_any(&layout.ddr) || chip.is_some_and(|it| span.lies_in(&it.ddr));
     if is_fixed {
         check_not_linuxs(span, layout)?;
+    } else if map.physical().is_some() {
+        check_may_be_allocated(span, map, region, layout)?;
     }
     if is_fixed && is_ddr && layout.shown_by_hidden_iomem(span) == Some(false) {
         return Err(Refusal::InDoubt { span, doubt: Doubt::SomeNodeIgnored });
@@ -55,6 +57,24 @@ pub fn check(
         Some(true) => Ok(()),
         _ => check_confirmed(span, layout),
     }
+}
+
+/// A driver's map in Linux's RAM is either memory that it allocated, or an address that it has built
+/// in. No allocator gives out the kernel's own image, and only a pool shows that one gave out the rest.
+fn check_may_be_allocated(
+    span: Span,
+    map: &UioMap,
+    region: &Region,
+    layout: &Layout,
+) -> Result<(), Refusal> {
+    if let Some(&ram) = layout.loaded_at_boot.iter().find(|it| it.overlaps(span)) {
+        return Err(Refusal::InSystemRam { span, ram });
+    }
+    let pools = [layout.reserved_spans(|node| node.reusable), layout.reserved_at_boot.clone()];
+    let is_unproven = map.origin == MapOrigin::Unknown
+        && !span.lies_in(&pools.concat())
+        && check_not_linuxs(span, layout).is_err();
+    if region.scratch && is_unproven { Err(Refusal::MayBeLinuxs(span)) } else { Ok(()) }
 }
 
 fn is_its_own(claim: &Claim, device: &UioDevice, map: &UioMap, layout: &Layout) -> bool {

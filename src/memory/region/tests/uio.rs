@@ -84,6 +84,21 @@ fn the_kernels_ram_is_refused_unless_a_driver_allocated_it() {
 }
 
 #[test]
+fn an_unknown_drivers_map_in_the_kernels_ram_is_never_scratch_and_never_the_kernel_itself() {
+    let board = Board::new();
+    by_driver(board.uio(&[[0x2000_0000, MIB, 0], [0x0010_0000, MIB, 0]]), "mine");
+    board
+        .write("proc/iomem", "00000000-3fffffff : System RAM\n  00008000-009fffff : Kernel code\n");
+    assert!(matches!(refusal(&board, &map(0)), Refusal::MayBeLinuxs(_)));
+    assert_eq!(open_own(&board, map(0)).physical_address(), Some(0x2000_0000));
+    for driver in ["mine", "uio_dmem_genirq"] {
+        by_driver(&board, driver);
+        let refusal = refusal(&board, &map(1));
+        assert!(matches!(refusal, Refusal::InSystemRam { .. }), "{refusal}");
+    }
+}
+
+#[test]
 fn an_address_of_the_kernels_own_is_never_called_physical() {
     let on_32_bits = Board::new();
     on_32_bits
@@ -147,6 +162,12 @@ fn waiting_for_an_interrupt_never_writes_to_a_file() {
     let waited = try_open(&board, &map(0), "sync").unwrap().wait_interrupt(Duration::ZERO);
     assert_eq!(waited.unwrap_err().kind(), ErrorKind::Refused);
     assert_eq!(board.bytes("dev/uio0", 0, 8), [0; 8]);
+}
+
+/// As a program opens it.
+fn open_own(board: &Board, region: Region) -> RegionMap {
+    let region = Region { scratch: false, ..region };
+    open(&region, "sync", Purpose::Program, &System::read(board.root())).unwrap()
 }
 
 fn by_driver(board: &Board, driver: &str) {
@@ -213,12 +234,12 @@ fn a_dynamic_map_has_no_address_until_it_is_open_and_needs_no_sync() {
 fn a_drivers_own_memory_may_be_cached_so_a_cortex_a9_syncs_it_only_if_it_is_coherent() {
     let board = Board::new();
     by_driver(board.uio(&[[0x2000_0000, MIB, 0]]), "mine");
-    let opened = try_open(&board, &map(0), "sync").unwrap();
+    let opened = open_own(&board, map(0));
     assert_eq!(opened.memory.declared_type, None);
     assert!(opened.sync_unit().unwrap_err().contains("coherent = true"));
     assert!(opened.check_device_access().is_err());
     drop(opened);
-    let coherent = try_open(&board, &Region { coherent: true, ..map(0) }, "sync").unwrap();
+    let coherent = open_own(&board, Region { coherent: true, ..map(0) });
     assert!(coherent.sync_unit().is_ok() && coherent.check_device_access().is_ok());
 }
 
@@ -228,7 +249,7 @@ fn only_a_fixed_map_is_split_to_protect_the_pages_before_the_region() {
     {
         let board = with_maps(&[[address, MIB, 0]]);
         by_driver(&board, driver);
-        let _opened = try_open(&board, &Region { address: 0x1_0000, ..map(0) }, "sync").unwrap();
+        let _opened = open_own(&board, Region { address: 0x1_0000, ..map(0) });
         let listing = std::fs::read_to_string("/proc/self/maps").unwrap();
         assert_eq!(listing.matches(board.path("dev/uio0").to_str().unwrap()).count(), parts);
     }
