@@ -270,7 +270,8 @@ fn a_slow_runtime_is_never_reported_faster_than_it_is() {
         .with_design(USERS_DESIGN)
         .set("MAPPING_RATE", 30e6)
         .set("ENQUEUE_RATE", 30e6);
-    let record = run(&runtime, "bench copy transfer --memory cl-shared --size 256K", 0);
+    // The stand-in leaves a copy's last 8 pages open, which must be under a tenth of it.
+    let record = run(&runtime, "bench copy transfer --memory cl-shared --size 512K", 0);
     assert_eq!(distinct(&record, "", "status"), ["ok"]);
     for result in results(&record, "") {
         assert!(result["bytes_per_s"].as_f64().unwrap() < 33e6, "{result}");

@@ -88,7 +88,9 @@ def doctor(folder, board, fragment="", iomem=ALL_RAM, config=""):
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_names_the_board_and_its_one_memory(tmp_path, board):
-    layout = doctor(tmp_path, board)["memory-layout"]
+    boot(flat_tree.read(rig("fetch-linux") / f"trees/{board}.dtb"), tmp_path, None)
+    (found,) = (it for it in findings_of(tmp_path) if it["id"] == "memory-layout")
+    layout = found["summary"] + found["evidence"]
     name, size = BOARDS[board]
     assert name in layout
     assert f"one DDR of {size}" in layout

@@ -164,7 +164,7 @@ fn racing_again_costs_under_one_percent_in_the_long_run() {
     for len in [256, 16 * KIB, MIB] {
         let (script, learner) = (Script::new(CARD, 7, len), Learner::new());
         script.slowness(&learner, 1000);
-        assert!(script.slowness(&learner, 4096 * MIB / len.max(4 * KIB)) < 1.01);
+        assert!(script.slowness(&learner, 4096 * (MIB / len.max(4 * KIB))) < 1.01);
     }
 }
 

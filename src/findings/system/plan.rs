@@ -240,10 +240,11 @@ impl Need<'_> {
         if in_place.is_none() && !self.can_move(system) {
             return Fix::ByHand;
         }
-        match by_mem {
-            true => in_place.or_else(|| room.highest(size)).map_or(Fix::NoRoom, Fix::CutOff),
-            false => in_place.or_else(|| room.for_node(size)).map_or(Fix::NoRoom, Fix::Reserve),
-        }
+        // A first region is only a suggestion, so it shrinks to fit a small board.
+        let mut sizes = (0..if self.now.is_none() { 4 } else { 1 }).map(|halved| size >> halved);
+        let place = |size| if by_mem { room.highest(size) } else { room.for_node(size) };
+        let fix = if by_mem { Fix::CutOff } else { Fix::Reserve };
+        in_place.or_else(|| sizes.find_map(place)).map_or(Fix::NoRoom, fix)
     }
 
     fn can_move(&self, system: &System) -> bool {
