@@ -79,7 +79,7 @@ impl Script {
             }
             assert_eq!(self.next_byte.take(), Some(self.len));
         }
-        let best_ns = (copies * self.len) as f64 / self.memory.get().best * 1e9;
+        let best_ns = copies as f64 * self.len as f64 / self.memory.get().best * 1e9;
         (self.copying_ns.get() - before_ns) / best_ns
     }
 }

@@ -247,7 +247,10 @@ proptest! {
                         model.is_free(block) && (model.has(block, &[Ours]) || is_spare)
                     }
                 };
-                prop_assert!(is_known_free && !model.is_a_nodes(block), "{}", finding.remedy);
+                // A region in a node that nothing else has stays there, and the node gets no-map.
+                let owners = [&DEVICES[..], &[Reusable, DriversPool, Ramoops, Pmu]].concat();
+                let is_own = is_in_place && finding.remedy.contains("table@") && !model.has(block, &owners);
+                prop_assert!(is_known_free && (is_own || !model.is_a_nodes(block)), "{}", finding.remedy);
             }
         }
         prop_assert!(offers > 0 || !model.nodes.is_empty() || configured.is_some());
