@@ -45,10 +45,6 @@ mod layer {
     use flate2::Compression;
     use flate2::write::GzEncoder;
 
-    const SOURCES: &str = "Cargo.toml Cargo.lock board/chips.toml board/profiles.toml src/lib.rs \
-        src/capture.rs src/order.rs src/per_process.rs src/units.rs src/config src/copy src/layer src/memory \
-        src/opencl src/system";
-
     pub fn pack(out: &Path) -> io::Result<()> {
         // A crate that only depends on this one never builds the binary.
         let is_wanted = option_env!("CARGO_PRIMARY_PACKAGE").is_some();
@@ -60,20 +56,16 @@ mod layer {
     }
 
     fn build(out: &Path) -> io::Result<Vec<u8>> {
-        SOURCES.split(' ').for_each(|path| println!("cargo::rerun-if-changed={path}"));
         let variable = |name| std::env::var(name).map_err(io::Error::other);
         let target = variable("TARGET")?;
         // One folder for all profiles and targets, so that its dependencies are built once.
         let depth =
             if out.ancestors().nth(4).is_some_and(|it| it.ends_with(&target)) { 5 } else { 4 };
         let folder = out.ancestors().nth(depth).unwrap_or(out).join("layer");
+        let profile = if variable("PROFILE")? == "release" { "layer" } else { "layer-checked" };
         let mut cargo = Command::new(variable("CARGO")?);
         cargo.args("rustc --locked --lib --no-default-features --crate-type cdylib".split(' '));
-        cargo.args(["--profile", "layer", "--target", &target, "--target-dir"]).arg(&folder);
-        if target.starts_with("armv7") {
-            // That binary has a limit to its size, and its copy loops are assembly.
-            cargo.args(["--config", "profile.layer.opt-level='z'"]);
-        }
+        cargo.args(["--profile", profile, "--target", &target, "--target-dir"]).arg(&folder);
         if let Ok(linker) = variable("RUSTC_LINKER") {
             cargo.args(["--config", &format!("target.{target}.linker={linker:?}")]);
         }
@@ -83,6 +75,12 @@ mod layer {
         if !cargo.stdout(io::stderr()).status()?.success() {
             return Err(io::Error::other("cargo failed, for the reason above"));
         }
-        fs::read(folder.join(target).join("layer/libsocmem.so"))
+        // cargo lists the files that it built from, with a backslash before each space in a name.
+        let layer = folder.join(target).join(profile).join("libsocmem.so");
+        let listed = fs::read_to_string(layer.with_extension("d"))?.replace("\\ ", "\0");
+        for source in listed.split_whitespace().skip(1).chain(["Cargo.toml", "Cargo.lock"]) {
+            println!("cargo::rerun-if-changed={}", source.replace('\0', " "));
+        }
+        fs::read(layer)
     }
 }

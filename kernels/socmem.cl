@@ -2,14 +2,14 @@
 //
 // OpenCL 1.0, for FPGA compilers too: no local memory, no atomics, fixed work-group sizes.
 // The number in a name is the width of one access, in bytes. Without SOCMEM_WIDE the file keeps
-// to what a Cyclone V has room for. src/suites/kernels.rs must agree on the sizes below.
+// to what a Cyclone V has room for. src/bench/suites/array_kernel.rs must agree on the sizes below.
 
 #define GROUP 64
 #define READS_PER_ITEM 16
 #define CHECKS_PER_ITEM 256
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 
-// As in src/memory/pattern.rs. `index` counts 32-bit words, and may be a vector.
+// As in src/bench/measure/pattern.rs. `index` counts 32-bit words, and may be a vector.
 #define PATTERN(index, seed) (((index) * 0x9e3779b1u) ^ (seed))
 
 #define LANES_4 0u

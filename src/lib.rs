@@ -21,62 +21,32 @@
 // Some of the core serves only the command.
 #![cfg_attr(not(feature = "command"), allow(dead_code, unused_imports, unused_macros))]
 
-// In the layer, these functions would hide those of the program's own libsocmem.
-#[cfg(not(layer))]
-mod capi;
-#[cfg(any(layer, feature = "command"))]
-mod capture;
-mod config;
-mod copy;
-#[cfg(layer)]
-mod layer;
-mod memory;
-mod opencl;
-mod order;
-mod per_process;
-mod system;
-mod units;
-
+#[cfg(feature = "command")]
+mod bench;
 #[cfg(feature = "command")]
 mod cli;
 #[cfg(feature = "command")]
-mod client;
-#[cfg(feature = "command")]
 mod daemon;
 #[cfg(feature = "command")]
-mod findings;
+mod doctor;
+mod library;
+#[cfg(any(layer, feature = "command"))]
+mod preload;
 #[cfg(feature = "command")]
-mod installed;
-#[cfg(feature = "command")]
-mod job;
-#[cfg(feature = "command")]
-mod launch;
-#[cfg(feature = "command")]
-mod measure;
-#[cfg(feature = "command")]
-mod plan;
-#[cfg(feature = "command")]
-mod protocol;
-#[cfg(feature = "command")]
-mod record;
+mod profile;
 #[cfg(feature = "command")]
 mod report;
-#[cfg(feature = "command")]
-mod store;
-#[cfg(feature = "command")]
-mod suites;
-#[cfg(feature = "command")]
-mod timeline;
-#[cfg(feature = "command")]
-mod trace;
-#[cfg(feature = "command")]
-mod worker;
 
 #[cfg(all(feature = "command", any(fuzzing, test)))]
 #[doc(hidden)]
+#[path = "../fuzz/checks.rs"]
 pub mod fuzz;
 
+// Everything uses these, so they have short paths.
 pub use copy::{Direction, MappingType};
+use library::{
+    config, copy, installed, memory, names, opencl, per_process, platform, system, units,
+};
 pub use memory::{Buffer, DeviceBuffer, Error, ErrorKind, Stager, Word};
 
 /// Completes this thread's earlier loads and stores before any later one, as a device sees them.

@@ -73,7 +73,7 @@ fn options_settle_what_a_table_leaves_open() {
 }
 
 #[test]
-fn a_table_with_bytes_names_the_slow_transfer_and_its_boards_cure() {
+fn a_table_with_bytes_names_the_slow_transfer_and_its_boards_fix() {
     let sandbox = Sandbox::new();
     let rows = "write,0,100,3e6\nblur,100,130,\nwrite,130,230,3e6\nblur,230,260,\n";
     sandbox.write("frames.csv", format!("command,start_ms,end_ms,bytes\n{rows}"));

@@ -70,7 +70,7 @@ fn a_rate_is_the_payload_over_the_median_sample_even_at_an_odd_size() {
 }
 
 #[test]
-fn without_opencl_the_rest_is_measured_and_the_cure_is_given() {
+fn without_opencl_the_rest_is_measured_and_the_fix_is_given() {
     let sandbox = Sandbox::new();
     let without_opencl = |arguments| {
         let mut command = sandbox.socmem(arguments);

@@ -1,7 +1,7 @@
 //! What a run leaves in the caches, going by its system calls: no emulator has a cache to look at.
 
 mod common;
-#[path = "../src/system/made_up.rs"]
+#[path = "../src/library/system/made_up.rs"]
 mod made_up;
 
 use std::process::Command;

@@ -130,7 +130,7 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
 }
 
 #[test]
-fn a_region_in_single_brackets_gets_the_cure() {
+fn a_region_in_single_brackets_gets_the_fix() {
     assert!(refusal("[region]\nname = 'a'\n").contains("double brackets"));
 }
 

@@ -1,7 +1,7 @@
 //! Regions end to end through `socmem bench`, on a made-up board whose devices are regular files.
 
 mod common;
-#[path = "../src/system/made_up.rs"]
+#[path = "../src/library/system/made_up.rs"]
 mod made_up;
 mod stand_in;
 

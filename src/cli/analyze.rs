@@ -8,11 +8,11 @@ use clap::builder::PossibleValuesParser;
 
 use super::output::OutputArgs;
 use super::{Failure, Outcome};
-use crate::record::Severity;
-use crate::report::{self, Format};
+use crate::bench::{findings, stored};
+use crate::profile;
+use crate::profile::formats::{self, Hints, Mark, Source, TraceError, Unit};
+use crate::report::{self, Format, Severity};
 use crate::system::{Profile, profile_names};
-use crate::trace::{self, Hints, Mark, Source, TraceError, Unit};
-use crate::{findings, store};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,7 +35,7 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     args.output.check()?;
     let source = args.open().map_err(|cause| args.refusal(cause))?;
-    if trace::is_record(&source) {
+    if formats::is_record(&source) {
         analyze_record(&args, source)
     } else {
         analyze_trace(&args, source)
@@ -59,9 +59,9 @@ fn analyze_record(args: &Args, source: Source) -> Outcome {
     if args.board.is_some() {
         return Err(args.refusal("a record names its own machine; --board is for traces"));
     }
-    let bytes = source.into_bytes(store::LARGEST_RECORD).map_err(|cause| args.refusal(cause))?;
-    let mut record = store::parse_record(&bytes).map_err(|cause| args.refusal(cause))?;
-    findings::run::refresh(&mut record);
+    let bytes = source.into_bytes(stored::LARGEST_RECORD).map_err(|cause| args.refusal(cause))?;
+    let mut record = stored::parse_record(&bytes).map_err(|cause| args.refusal(cause))?;
+    findings::refresh(&mut record);
     match args.output.format {
         // A record's own CSV is its results, and has no findings.
         Format::Csv => {
@@ -74,13 +74,13 @@ fn analyze_record(args: &Args, source: Source) -> Outcome {
 
 fn analyze_trace(args: &Args, source: Source) -> Outcome {
     let hints = Hints { unit: args.unit, decimal_mark: args.decimal_mark };
-    let mut observed = trace::read(source, hints).map_err(|cause| args.refusal(cause))?;
+    let mut observed = formats::read(source, hints).map_err(|cause| args.refusal(cause))?;
     if let Some(profile) = args.board.as_deref().and_then(Profile::named) {
         observed.machine.soc = Some(profile.chip().id.clone());
         observed.machine.board = Some(profile.name.clone());
         observed.machine.memory_bytes_per_s = Some(profile.peak_bytes_per_s());
     }
-    let findings = findings::trace::findings(&observed);
-    args.output.write(&report::render_trace(&observed, &findings, args.output.format))?;
+    let findings = profile::findings::findings(&observed);
+    args.output.write(&profile::report::render(&observed, &findings, args.output.format))?;
     Ok(true)
 }

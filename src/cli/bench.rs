@@ -13,9 +13,10 @@ use super::progress::Progress;
 use super::request::RequestArgs;
 use super::signals::is_ignored;
 use super::{Failure, Outcome, conclude};
+use crate::bench::plan::Request;
+use crate::bench::{job, stored};
 use crate::config::Config;
-use crate::plan::Request;
-use crate::{job, store, units};
+use crate::units;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,7 +61,7 @@ pub fn run(args: Args) -> Outcome {
     if !args.image.is_empty() {
         config.opencl.images = args.image;
     }
-    let like = args.like.as_deref().map(store::read_record).transpose();
+    let like = args.like.as_deref().map(stored::read_record).transpose();
     let like = like.map_err(Failure::bad_input)?.map(Arc::new);
     let request = Request { like, ..args.request.into() };
     request.check(&config).map_err(Failure::bad_input)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::output::OutputArgs;
 use super::remote::RemoteArgs;
 use super::{Failure, Outcome};
-use crate::report::Comparison;
+use crate::bench::compare::Comparison;
 
 #[derive(clap::Args)]
 pub struct Args {

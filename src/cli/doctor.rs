@@ -7,13 +7,13 @@ use std::{fs, io};
 use super::output::OutputArgs;
 use super::remote::RemoteArgs;
 use super::{Failure, Outcome};
+use crate::bench::suites::probe::Question;
+use crate::bench::worker::{Budget, Supervisor};
 use crate::config::Config;
 use crate::opencl::Settings;
-use crate::record::{Finding, Severity};
-use crate::suites::probe::Question;
+use crate::report;
+use crate::report::{Finding, Severity};
 use crate::system::{self, Registers, System};
-use crate::worker::{Budget, Supervisor};
-use crate::{findings, report};
 
 const CONFIG_IN_TREE: &str = "etc/socmem/socmem.toml";
 const REMOTE_FLAGS: [&str; 2] = ["socket", "host"];
@@ -57,7 +57,7 @@ fn check_here(args: &Args) -> Result<Vec<Finding>, Failure> {
     };
     let config = config.map_err(Failure::bad_input)?;
     let registers = args.registers.then(|| system.registers(read_registers));
-    let findings = findings::system::check(&system, &config, registers.as_ref());
+    let findings = crate::doctor::check(&system, &config, registers.as_ref());
     if let Some(folder) = &args.snapshot {
         snapshot(&system, &config, folder).map_err(|cause| {
             Failure::bad_input(format!("cannot save --snapshot {folder:?}: {cause}"))
@@ -84,7 +84,7 @@ fn saved_system(root: &Path) -> Result<System, Failure> {
 /// In a worker, since a load that the bus refuses raises SIGBUS.
 fn read_registers() -> Result<Registers, String> {
     let (stop, budget) =
-        (AtomicBool::new(false), Budget::start(None, crate::plan::DEFAULT_TIME, true));
+        (AtomicBool::new(false), Budget::start(None, crate::bench::plan::DEFAULT_TIME, true));
     let mut supervisor = Supervisor::new(Config::default(), Settings::default(), budget, &stop);
     let reading = supervisor.ask(Question::Registers);
     supervisor.finish();

@@ -3,9 +3,9 @@
 use clap::builder::PossibleValuesParser;
 
 use super::Failure;
-use crate::findings::ids;
-use crate::record::Record;
+use crate::bench::record::Record;
 use crate::report;
+use crate::report::Id;
 
 #[derive(clap::Args)]
 pub struct FailOnArgs {
@@ -14,7 +14,7 @@ pub struct FailOnArgs {
         long,
         value_name = "FINDING",
         value_delimiter = ',',
-        value_parser = PossibleValuesParser::new(ids::of_a_run()),
+        value_parser = PossibleValuesParser::new(Id::of_a_run().map(Id::name)),
         hide_possible_values = true
     )]
     fail_on: Vec<String>,
@@ -22,7 +22,10 @@ pub struct FailOnArgs {
 
 impl FailOnArgs {
     pub fn check(&self, record: &Record) -> Result<(), Failure> {
-        let given = record.findings.iter().filter(|finding| self.fail_on.contains(&finding.id));
+        let given = record
+            .findings
+            .iter()
+            .filter(|finding| self.fail_on.iter().any(|id| id == finding.id.name()));
         let named: Vec<String> = given.map(|it| format!("{} ({})", it.id, it.summary)).collect();
         if named.is_empty() {
             return Ok(());

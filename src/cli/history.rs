@@ -2,8 +2,8 @@
 
 use super::Outcome;
 use super::remote::{AnswerArgs, RemoteArgs};
-use crate::protocol::{ListReply, RunName};
-use crate::store::Summary;
+use crate::daemon::protocol::{ListReply, RunName};
+use crate::daemon::store::Summary;
 use crate::{report, units};
 
 #[derive(clap::Args)]

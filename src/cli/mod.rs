@@ -29,12 +29,14 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
-
-use crate::record::Record;
-use crate::report::printable;
-use crate::{report, worker};
 use fail_on::FailOnArgs;
 use output::OutputArgs;
+
+use crate::bench::record::Record;
+use crate::bench::worker;
+use crate::report;
+use crate::report::printable;
+use crate::system::vendor;
 
 #[derive(Parser)]
 #[command(version, about, arg_required_else_help = true)]
@@ -75,6 +77,9 @@ enum Command {
     Unpin(pin::Args),
     /// Validate a configuration, and print it as it takes effect
     CheckConfig(check_config::Args),
+    /// For the service's start: prints the folder of Altera's runtime, or fails
+    #[command(hide = true)]
+    FindRuntime,
     #[command(hide = true)]
     Relay(relay::Args),
     #[command(hide = true)]
@@ -163,6 +168,9 @@ fn dispatch(command: Command) -> Outcome {
         Command::Pin(args) => pin::pin(args),
         Command::Unpin(args) => pin::unpin(args),
         Command::CheckConfig(args) => check_config::run(args),
+        Command::FindRuntime => {
+            Ok(vendor::found_root().inspect(|root| println!("{}", root.display())).is_some())
+        }
         Command::Relay(args) => relay::run(args),
         Command::Worker(args) => worker::serve(&args).map(|()| true).map_err(Failure::unavailable),
     }

@@ -9,8 +9,9 @@ use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use tempfile::NamedTempFile;
 
 use super::Failure;
-use crate::record::Record;
-use crate::report::{self, Format};
+use crate::bench::record::Record;
+use crate::bench::{self};
+use crate::report::Format;
 
 #[derive(Args)]
 #[group(skip)]
@@ -57,7 +58,7 @@ impl OutputArgs {
     }
 
     pub fn write_record(&self, record: &Record) -> Result<(), Failure> {
-        self.write(&report::render(record, self.format))
+        self.write(&bench::report::render(record, self.format))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use super::remote::RemoteArgs;
-use crate::protocol::RunName;
+use crate::daemon::protocol::RunName;
 
 #[derive(clap::Args)]
 pub struct Args {

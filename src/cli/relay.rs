@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Outcome;
-use crate::client;
+use crate::daemon::client;
 
 #[derive(clap::Args)]
 pub struct Args {

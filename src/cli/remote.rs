@@ -6,11 +6,12 @@ use serde::Serialize;
 
 use super::output::OutputArgs;
 use super::{Failure, Outcome};
-use crate::client::{Client, ClientError};
-use crate::protocol::{GetReply, Refusal, RunName};
-use crate::record::{Finding, Record};
-use crate::report::Format;
-use crate::{report, store};
+use crate::bench::record::Record;
+use crate::bench::stored;
+use crate::daemon::client::{Client, ClientError};
+use crate::daemon::protocol::{GetReply, Refusal, RunName};
+use crate::report;
+use crate::report::{Finding, Format};
 
 #[derive(clap::Args)]
 pub struct RemoteArgs {
@@ -35,7 +36,7 @@ impl RemoteArgs {
     /// one, and otherwise `previous` or a label.
     pub fn record(&self, text: &str) -> Result<Record, Failure> {
         let path = Path::new(text);
-        let from_file = || store::read_record(path).map_err(Failure::bad_input);
+        let from_file = || stored::read_record(path).map_err(Failure::bad_input);
         let from_daemon = |run| Ok(warn_if_not_stored(self.connect()?.get(run)?));
         match text.parse() {
             Err(_) => from_file(),

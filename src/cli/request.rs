@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::plan::Request;
-use crate::record::{LabelError, Need, check_label};
+use crate::bench::plan::Request;
+use crate::bench::record::{LabelError, Need, Selection, check_label};
 use crate::units;
 
 #[derive(clap::Args)]
@@ -41,16 +41,7 @@ fn parse_label(text: &str) -> Result<String, LabelError> {
 impl From<RequestArgs> for Request {
     fn from(args: RequestArgs) -> Self {
         let RequestArgs { suites, memory, size, device, time, need, read_only, label } = args;
-        Self {
-            suites,
-            memory,
-            sizes: size,
-            device,
-            time,
-            like: None,
-            label,
-            needs: need,
-            read_only,
-        }
+        let selection = Selection { suites, memory, sizes: size, device, needs: need, read_only };
+        Self { selection, time, like: None, label }
     }
 }

@@ -6,7 +6,7 @@ use super::output::OutputArgs;
 use super::progress::Progress;
 use super::remote::{RemoteArgs, warn_if_not_stored};
 use super::request::RequestArgs;
-use crate::protocol::RunName;
+use crate::daemon::protocol::RunName;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Failure, Outcome};
-use crate::daemon::{self, Options};
-use crate::{protocol, system};
+use crate::daemon::protocol;
+use crate::daemon::server::{self, Options};
+use crate::system;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,9 +18,12 @@ pub struct Args {
     /// Where to keep runs [default: /var/lib/socmem for root, else ~/.local/state/socmem]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
+    /// For tests: how long a client may be idle
+    #[arg(long, hide = true, default_value = "30s", value_parser = crate::units::parse_duration)]
+    patience: std::time::Duration,
 }
 
-pub fn run(Args { config, socket, state_dir }: Args) -> Outcome {
+pub fn run(Args { config, socket, state_dir, patience }: Args) -> Outcome {
     let is_root = nix::unistd::geteuid().is_root();
     let socket = socket.unwrap_or_else(if is_root {
         protocol::system_socket
@@ -29,7 +33,7 @@ pub fn run(Args { config, socket, state_dir }: Args) -> Outcome {
     let state_dir = state_dir
         .or_else(|| usual_state_dir(is_root))
         .ok_or_else(|| Failure::bad_input("HOME is not set; give --state-dir"))?;
-    match daemon::serve(Options { config, socket, state_dir }) {
+    match server::serve(Options { config, socket, state_dir, patience }) {
         Ok(()) => Ok(true),
         Err(error) if error.is_bad_config() => Err(Failure::bad_input(error)),
         Err(error) => Err(Failure::unavailable(error)),

@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use super::remote::{AnswerArgs, RemoteArgs};
-use crate::protocol::StatusReply;
+use crate::daemon::protocol::StatusReply;
 use crate::report;
 
 #[derive(clap::Args)]

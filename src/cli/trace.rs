@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use super::output::{self, OutputArgs};
 use super::{Failure, Outcome};
-use crate::trace::{self, Observed};
-use crate::{findings, launch, report};
+use crate::profile::formats::{self};
+use crate::profile::launch;
+use crate::profile::observed::Observed;
+use crate::{profile, report};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -64,8 +66,8 @@ pub fn run(args: Args, boosts: bool) -> Outcome {
 impl Args {
     /// A file that cannot be written now changes nothing in the program's exit status.
     fn report(&self, observed: &Observed) {
-        let findings = findings::trace::findings(observed);
-        let reported = self.output.write_beside_program(&report::render_trace(
+        let findings = profile::findings::findings(observed);
+        let reported = self.output.write_beside_program(&profile::report::render(
             observed,
             &findings,
             self.output.format,
@@ -73,7 +75,7 @@ impl Args {
         let saved = self
             .save
             .as_deref()
-            .map(|path| output::write("--save", path, &trace::to_chrome(observed)));
+            .map(|path| output::write("--save", path, &formats::to_chrome(observed)));
         for failure in [Some(reported), saved].into_iter().flatten().filter_map(Result::err) {
             log::error!("{}", failure.message);
         }

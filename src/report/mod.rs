@@ -1,27 +1,19 @@
-//! Reports: one file a format. Names come from users and devices, so each format escapes them.
+//! What every report is made of: findings, their fixes, and one file for each format. Names come
+//! from users and devices, so each format escapes them.
 
-mod compare;
-mod csv;
-mod grid;
-mod headings;
-mod html;
-mod json;
-mod matrix;
-mod noise;
-mod outline;
-mod prometheus;
-mod spent;
-mod table;
-mod terms;
-mod text;
-mod timeline;
-mod trace;
+pub mod csv;
+mod finding;
+pub mod fix;
+pub mod grid;
+pub mod html;
+pub mod json;
+pub mod prometheus;
+mod prose;
+pub mod text;
 
-pub use compare::Comparison;
+pub use finding::{Finding, Id, Severity};
+pub use prose::{list, sentence};
 pub use text::{findings_text, printable};
-pub use trace::render_trace;
-
-use crate::record::{Finding, Record};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -32,16 +24,6 @@ pub enum Format {
     Html,
     #[value(alias = "prom")]
     Prometheus,
-}
-
-pub fn render(record: &Record, format: Format) -> String {
-    match format {
-        Format::Table => table::record(record),
-        Format::Html => html::record(record),
-        Format::Json => json::document(record),
-        Format::Csv => csv::record(record),
-        Format::Prometheus => prometheus::record(record),
-    }
 }
 
 /// Findings alone, as `doctor` gives them.

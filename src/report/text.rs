@@ -1,6 +1,6 @@
 //! Text for an 80-column terminal: wrapping, and names made harmless.
 
-use crate::record::{Finding, Severity};
+use crate::report::{Finding, Severity};
 
 pub const COLUMNS: usize = 80;
 
@@ -97,7 +97,7 @@ mod tests {
     fn wraps_prose_but_not_lines_to_paste() {
         let command = format!("  setenv bootargs {}", "x ".repeat(50));
         let finding = Finding {
-            id: "cma-too-small".into(),
+            id: crate::report::Id::CmaTooSmall,
             severity: Severity::Warning,
             summary: "CMA is small".into(),
             evidence: "word ".repeat(30),

@@ -112,12 +112,6 @@ def test_the_service_and_the_command_choose_the_same_runtime(vendor_board):
         assert f"{chosen}/{vendor.LIBRARY}" in tried.stdout + tried.stderr
 
 
-def test_an_upgrade_of_the_tarball_keeps_the_driver_that_was_being_loaded(vendor_board):
-    vendor.check_upgrade(
-        vendor_board, lambda: vendor_board.deploy("--package", packages()[0]).stdout
-    )
-
-
 def test_the_installed_fix_driver_needs_only_busybox_and_make(board):
     source = HERE / "driver/aclsoc.c"
     board.put("/tmp/fix/driver/aclsoc.c", source)

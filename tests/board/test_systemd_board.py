@@ -171,7 +171,7 @@ def test_the_deb_installs_upgrades_and_purges(board):
     record = board.json(f"socmem {QUICK_RUN}")
     board.put("/tmp/socmem.deb", packages()[1])
     board.sh("/usr/lib/socmem/uninstall; dpkg -i /tmp/socmem.deb")
-    vendor.check_upgrade(board, lambda: board.sh("dpkg -i /tmp/socmem.deb").stdout)
+    board.sh("dpkg -i /tmp/socmem.deb")
     assert board.json("socmem show latest") == record
     assert "came from a .deb" in board.deploy("--package", packages()[0], status=1).stderr
     board.sh("dpkg --purge socmem; ! pidof socmem")

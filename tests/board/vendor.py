@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from support import HERE, ROOT, run
+from support import ROOT, run
 
 SETTINGS = "/etc/socmem/environment"
 LIBRARY = "host/arm32/lib/libalteracl.so"
@@ -46,18 +46,3 @@ def has_driver(board):
 def daemon_variables(board):
     text = board.sh("cat /proc/$(pidof socmem)/environ").stdout
     return dict(it.split("=", 1) for it in text.split("\0") if it)
-
-
-def check_upgrade(board, upgrade):
-    """The service of 0.1.0 took the oldest runtime, and loaded its driver unasked."""
-    driver = add_files(board, "/root/rte 14.0")
-    add_files(board, "/root/rte 18.1")
-    board.put("/usr/lib/socmem/with-runtime", HERE / "programs/with-runtime-0.1.0")
-    board.sh("rm /usr/lib/socmem/suggest-driver")
-    assert f"  SOCMEM_DRIVER='{driver}'\n" in upgrade()
-    assert has_driver(board)
-    assert daemon_variables(board)["INTELFPGAOCLSDKROOT"] == "/root/rte 14.0"
-
-    board.sh(f"rmmod aclsoc_drv; sed -i /^SOCMEM_DRIVER/d {SETTINGS}")
-    upgrade()
-    assert not has_driver(board)

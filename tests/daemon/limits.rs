@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::common::Sandbox;
-use crate::harness::{Daemon, wait_until};
+use crate::harness::{Daemon, SERVE, wait_until};
 
 const STATUS: &[u8] = b"{\"method\": \"io.socmem.Status\"}\0";
 
@@ -66,7 +66,8 @@ fn a_message_without_its_nul_is_told_so() {
 #[test]
 fn clients_that_drip_idle_or_stall_hold_up_nobody_and_are_dropped() {
     let sandbox = Sandbox::new();
-    let daemon = Daemon::start(&sandbox);
+    let daemon =
+        Daemon::start_with(&sandbox, &mut sandbox.socmem(&format!("{SERVE} --patience 2s")));
     let [mut idle, mut dripping, mut deaf] = [(); 3].map(|()| daemon.connect());
     // More replies than the socket holds, and none is read.
     let calls = std::thread::spawn(move || while deaf.write(STATUS).is_ok() {});

@@ -131,7 +131,7 @@ fn the_fpga_and_its_bridge_are_read_in_both_layouts() {
 }
 
 #[test]
-fn a_tiny_cma_gets_the_cure_that_works_on_this_kernel() {
+fn a_tiny_cma_gets_the_fix_that_works_on_this_kernel() {
     let board = healthy();
     doctor(board.cma(16_384, 15_900), 0)
         .says("cma-too-small", "evidence", "CmaTotal is 16 MiB and CmaFree is 15.5 MiB")

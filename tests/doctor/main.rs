@@ -2,7 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
-#[path = "../../src/system/made_up.rs"]
+#[path = "../../src/library/system/made_up.rs"]
 mod made_up;
 
 mod booting;

@@ -27,7 +27,7 @@ pub fn tree_after(board: &Board, remedy: &str) -> String {
 }
 
 #[test]
-fn a_range_never_set_aside_gets_the_node_and_region_that_cure_it() {
+fn a_range_never_set_aside_gets_the_node_and_region_that_fix_it() {
     let board = Board::new();
     configure(&board, &dev_mem(0x2000_0000));
     let findings = doctor(&board, 1);

@@ -1,4 +1,4 @@
-//! A mapping's type and its cure. Rates are MB/s, as their sources publish them.
+//! A mapping's type and its fix. Rates are MB/s, as their sources publish them.
 
 use serde_json::{Value, json};
 
@@ -94,7 +94,7 @@ fn beside_heap(results: Vec<Value>) -> Value {
 }
 
 #[test]
-fn slow_reads_alone_are_cured_by_a_cached_mapping_with_sync() {
+fn slow_reads_alone_are_fixed_by_a_cached_mapping_with_sync() {
     let findings = Findings::of(&beside_heap(both("copy dma/sync libc", 4 * MIB, 1500.0, 273.0)));
     assert_eq!(findings.warnings(), COMBINED);
     findings.says(
@@ -195,7 +195,7 @@ fn an_emulator_gets_no_warning_from_its_timing() {
 }
 
 #[test]
-fn one_slow_method_does_not_make_a_cured_mapping_uncached() {
+fn one_slow_method_does_not_make_a_fixed_mapping_uncached() {
     let rows = [("libc", 1500.0, 290.0), ("u32", 1500.0, 290.0), ("vector", 1500.0, 184.0)];
     let results = rows.map(|(method, heap, write)| {
         let heap = both(&format!("copy heap {method}"), MIB, heap, heap);

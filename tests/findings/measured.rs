@@ -17,14 +17,29 @@ fn board() -> StandIn {
 
 #[test]
 fn a_slow_mapping_comes_first_and_its_effects_follow() {
-    let runtime = board().set("ENQUEUE_RATE", 30e6).set("MAPPING_RATE", 30e6);
-    let findings = bench(runtime, "--size 256K");
     let expected =
         ["uncached-mapping", "blocking-enqueue", "cpu-bound-transfer", "transfer-dominates"];
-    // A loaded machine gives the copying thread too little of a core to call it busy.
-    let warnings =
-        findings.warnings().into_iter().filter(|id| expected.contains(id) && *id != expected[2]);
-    assert_eq!(Vec::from_iter(warnings), [expected[0], expected[1], expected[3]]);
+    let runtime = board().set("ENQUEUE_RATE", 30e6).set("MAPPING_RATE", 30e6);
+    let sandbox = Sandbox::new();
+    let mut record = json(&mut runtime.apply(sandbox.socmem("bench --size 256K")), 0);
+    // On a loaded machine the copying thread waits for its core, and that is no time of the copy's.
+    for result in
+        record["results"].as_array_mut().unwrap().iter_mut().filter(|it| it["suite"] == "transfer")
+    {
+        let Some(cpu_ns) = result["cpu_ns"].as_u64() else { continue };
+        let copy_ns = result["bytes"].as_f64().unwrap() / 30e6 * 1e9;
+        assert!(cpu_ns as f64 > 0.1 * copy_ns, "{result}");
+        result["cpu_ns"] = result["samples_ns"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .max_by_key(|it| it.as_u64())
+            .unwrap()
+            .clone();
+    }
+    let findings = Findings::of(&record);
+    let warnings = findings.warnings().into_iter().filter(|id| expected.contains(id));
+    assert_eq!(Vec::from_iter(warnings), expected);
     assert_eq!(findings.0[0]["id"], expected[0]);
 }
 

@@ -87,9 +87,9 @@ fn the_printed_variables_boost_a_service() {
 }
 
 #[test]
-fn a_program_with_no_opencl_gets_its_mappings_and_their_cure() {
+fn a_program_with_no_opencl_gets_its_mappings_and_their_fix() {
     let (board, program) = (Board::cut_short(), build("maps"));
-    board.dma_buffer(0x2000_0000).sparse("dev/uio0", 1 << 20);
+    board.dma_buffer(0x2000_0000).uio(&[[0x3000_0000, 1 << 20, 0]]);
     let trace = |arguments: &str| {
         let mut command = under("trace", &program.path());
         command

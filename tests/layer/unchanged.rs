@@ -79,3 +79,27 @@ fn each_plug_in_keeps_the_runtime_that_it_is_linked_to() {
         assert_eq!(["write", "read"].map(|kind| total(&report(&output), kind, "count")), [4, 4]);
     }
 }
+
+#[test]
+fn valgrind_finds_no_bad_access_in_the_layer() {
+    let (unseen, writes) = (build("unseen"), build("writes"));
+    for (program, arguments, status) in [(&unseen, &[][..], 0), (&writes, &["20"], 3)] {
+        let mut boost = under("boost --save /dev/null", "valgrind".as_ref());
+        let log = tempfile::NamedTempFile::new().unwrap();
+        boost
+            .args(["-q", "--undef-value-errors=no", "--num-callers=4"])
+            .arg(format!("--log-file={}", log.path().display()));
+        let output = exits(
+            boost
+                .arg(program.path())
+                .args(arguments)
+                .env("SOCMEM_BOOST_FROM", "1")
+                .env("HWLOC_HIDE_ERRORS", "2")
+                .env("HWLOC_COMPONENTS", "-x86"),
+            status,
+        );
+        assert!(total(&report(&output), "write", "boosted") > 0);
+        let errors = std::fs::read_to_string(log.path()).unwrap();
+        assert!(!errors.contains("/layer-"), "{errors}");
+    }
+}

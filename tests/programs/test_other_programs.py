@@ -53,6 +53,9 @@ def test_ffmpegs_filters_give_the_same_frames(tmp_path):
         f"ffmpeg {source} -vf {it},hwdownload,format=rgba -f framemd5 -".split() for it in chains
     ]
     alone, _ = compare(commands, tmp_path)
+    *_, calls = run(commands[0], tmp_path, "trace")
+    moved = {it["name"]: it["bytes"] for it in calls if it["kind"] in ("write", "read")}
+    assert moved["clEnqueueWriteImage"] == moved["clEnqueueReadImage"] == 3 * 1920 * 1080 * 4
     assert all(status == 0 and text.count("\n0,") == 3 for status, text in alone)
 
 

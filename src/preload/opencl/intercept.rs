@@ -1,0 +1,47 @@
+//! Makes a function that serves both the preload and a loader's table.
+
+/// Each body gets the `Call`, and the function below. `install` puts them all into a table.
+macro_rules! intercept {
+    ($(fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $outcome:ty = |$call:ident, $real:ident| $body:expr;)*) => {
+        $(mod $name {
+            use super::*;
+            use $crate::preload::opencl::call::{Call, Outcome};
+            use $crate::preload::opencl::next;
+
+            unsafe fn handle(cl: Option<$crate::opencl::Runtime>, $($argument: $type),*) -> $outcome {
+                let Some((cl, $real)) = cl.and_then(|cl| Some((cl, cl.$name?))) else {
+                    return Outcome::MISSING;
+                };
+                // SAFETY: every pointer and handle is the program's, which keeps it valid for this
+                // call. The body uses each only as OpenCL would, and reads what a pointer leads to
+                // only once the runtime has accepted it.
+                unsafe {
+                    match Call::begin(cl, stringify!($name)) {
+                        #[allow(unused_mut)]
+                        Some(mut $call) => $body,
+                        None => $real($($argument),*),
+                    }
+                }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name($($argument: $type),*) -> $outcome {
+                let object = ($($argument,)*).0 as usize;
+                let cl = next::preloaded($crate::preload::caller::caller!(), object);
+                // SAFETY: the program's duties are OpenCL's.
+                unsafe { handle(cl, $($argument),*) }
+            }
+
+            pub unsafe extern "C" fn layered($($argument: $type),*) -> $outcome {
+                // SAFETY: the loader passes on the program's arguments.
+                unsafe { handle(next::LAYERED.get(), $($argument),*) }
+            }
+        })*
+
+        pub fn install(table: &mut opencl_sys::cl_icd::cl_icd_dispatch) {
+            $(table.$name = table.$name.and(Some($name::layered));)*
+        }
+    };
+}
+
+pub(super) use intercept;

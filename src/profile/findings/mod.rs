@@ -1,0 +1,32 @@
+//! The findings on a user's own program, traced live or read from a file.
+
+mod host_idle;
+mod mappings;
+mod no_overlap;
+mod saving;
+mod slow_transfer;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+
+use super::timeline::unusable;
+use crate::profile::observed::Observed;
+use crate::profile::timeline::Timeline;
+use crate::report::Finding;
+
+/// Warnings come first. A slow transfer leads them, since overlap could only hide it.
+pub fn findings(observed: &Observed) -> Vec<Finding> {
+    let timeline = Timeline::of(observed.events());
+    let mut findings = Vec::from_iter(slow_transfer::finding(observed, &timeline));
+    findings.extend(mappings::findings(observed, &timeline));
+    match unusable::from_table(observed.events()) {
+        Some(unusable) => findings.push(unusable),
+        None => {
+            findings.extend(host_idle::finding(observed, &timeline));
+            findings.extend(no_overlap::finding(observed, &timeline));
+        }
+    }
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    findings
+}

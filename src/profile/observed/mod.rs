@@ -1,0 +1,162 @@
+//! What was seen of a program, live or in a file. Findings and reports know nothing else of it.
+
+mod work;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bench::record::MemoryKind;
+use crate::copy::MappingType;
+use crate::opencl::DeviceFacts;
+use crate::platform::Platform;
+pub use crate::preload::capture::CallKind;
+use crate::profile::timeline::{Event, EventKind};
+use crate::system::{Chip, Span};
+use crate::units::KIB;
+
+/// What the vendors' tools give a block of registers by default.
+const LARGEST_REGISTER_BLOCK: u64 = 64 * KIB;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observed {
+    /// `None` for other tools' traces.
+    pub program: Option<Program>,
+    pub machine: Machine,
+    /// Exact totals, one row for each kind and name.
+    pub calls: Vec<CallTotal>,
+    /// In any order. A live trace keeps only the first ones, and may have none.
+    pub commands: Vec<Command>,
+    pub commands_left_out: u64,
+    pub mappings: Vec<DeviceMapping>,
+    pub is_boosted: bool,
+    /// Whole sentences, for the foot of the report.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Program {
+    pub name: String,
+    /// 128 + N after signal N.
+    pub exit: i32,
+    pub signal: Option<i32>,
+    pub wall_ns: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Machine {
+    /// A chip's id.
+    pub soc: Option<String>,
+    pub board: Option<String>,
+    pub device: Option<DeviceFacts>,
+    pub link_bytes_per_s: Option<f64>,
+    pub memory_bytes_per_s: Option<f64>,
+    /// Why `boost` cannot take a write-combined view of the vendor's buffers. It follows "since".
+    pub view_obstacle: Option<String>,
+    pub emulated: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallTotal {
+    pub kind: CallKind,
+    /// The call's, or a kernel's own.
+    pub name: String,
+    pub count: u64,
+    pub bytes: u64,
+    /// Inside the calls.
+    pub wall_ns: u64,
+    /// By the events.
+    pub device_ns: u64,
+    /// How many of the calls took socmem's path.
+    pub boosted: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Command {
+    pub event: Event,
+    /// An index into `Observed::calls`.
+    pub call: u32,
+    /// 0 if unknown.
+    pub bytes: u64,
+}
+
+/// A program's own `mmap` of device memory.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DeviceMapping {
+    pub path: String,
+    pub offset: u64,
+    pub bytes: u64,
+    pub o_sync: bool,
+    pub source: MemoryKind,
+    /// Inferred, since a program cannot read its page tables.
+    pub likely_type: Option<MappingType>,
+    pub is_behind_bridge: bool,
+    pub is_outside_ram: bool,
+}
+
+impl Observed {
+    pub fn events(&self) -> impl Iterator<Item = &Event> + Clone {
+        self.commands.iter().map(|command| &command.event)
+    }
+
+    /// The sum of one field, over the calls of these kinds.
+    pub fn total(&self, kinds: &[CallKind], field: impl Fn(&CallTotal) -> u64) -> u64 {
+        let calls = self.calls.iter().filter(|call| kinds.contains(&call.kind));
+        calls.map(field).fold(0, u64::saturating_add)
+    }
+
+    /// The program's time outside OpenCL's calls.
+    pub fn own_ns(&self) -> Option<u64> {
+        let in_calls_ns = self.total(&CallKind::ALL, |call| call.wall_ns);
+        Some(self.program.as_ref()?.wall_ns.saturating_sub(in_calls_ns))
+    }
+}
+
+impl DeviceMapping {
+    /// Registers must stay uncached, so such a mapping needs no fix.
+    pub fn is_likely_registers(&self, machine: &Machine) -> bool {
+        let is_small = self.bytes <= LARGEST_REGISTER_BLOCK;
+        match (self.source, machine.chip().zip(Span::new(self.offset, self.bytes))) {
+            (MemoryKind::UDmaBuf, _) => false,
+            (MemoryKind::DevMem, _) if is_small && self.is_behind_bridge => true,
+            (MemoryKind::DevMem, None) => false,
+            (MemoryKind::DevMem, Some((chip, span))) => match chip.bridge_at(span) {
+                Some(bridge) => bridge.starts_with("lw"),
+                // What is neither DDR nor FPGA is the chip's own peripherals.
+                None => self.is_outside_ram && !self.is_behind_bridge && !span.lies_in(&chip.ddr),
+            },
+            _ => is_small,
+        }
+    }
+}
+
+impl Machine {
+    pub fn chip(&self) -> Option<&'static Chip> {
+        Chip::named(self.soc.as_deref()?)
+    }
+
+    pub fn platform(&self) -> Platform {
+        Platform::of(self.chip(), self.device.as_ref())
+    }
+
+    pub fn has_two_banks(&self) -> bool {
+        self.device.as_ref().is_some_and(|device| device.two_banks)
+    }
+
+    pub fn is_emulated(&self) -> bool {
+        self.emulated || self.device.as_ref().is_some_and(|device| device.emulated)
+    }
+}
+
+impl From<EventKind> for CallKind {
+    fn from(kind: EventKind) -> Self {
+        match kind {
+            EventKind::Write => Self::Write,
+            EventKind::Kernel => Self::Kernel,
+            EventKind::Read => Self::Read,
+            EventKind::Other => Self::Other,
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! A trace as one HTML page.
+
+use maud::html;
+
+use super::spent;
+use crate::profile::observed::Observed;
+use crate::profile::timeline::{Timeline, lanes};
+use crate::report::html::{finding_cards, page, table};
+use crate::report::{Finding, printable};
+
+pub fn trace(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
+    let body = html! {
+        @for notice in spent::notices(observed) { p.notice { (printable(&notice)) } }
+        (finding_cards(findings))
+        @if sums.commands > 0 {
+            section #overlap {
+                h2 { "Timeline" }
+                (lanes::html("On the device", observed.events(), sums, sums.overlap_saving_ns()))
+            }
+        }
+        @if !observed.calls.is_empty() {
+            section #calls { h2 { "Calls" } (table(&spent::by_name(observed))) }
+        }
+        @if !observed.mappings.is_empty() {
+            section #mappings { h2 { "Mappings" } (table(&spent::mappings(observed))) }
+        }
+        @for note in spent::footnotes(observed) { p.hint { (printable(&note)) } }
+    };
+    match spent::answer(observed) {
+        Some(answer) if observed.is_boosted => page("socmem boost", &answer, body),
+        Some(answer) => page("socmem trace", &answer, body),
+        None => page("socmem analyze", "A trace of OpenCL commands", body),
+    }
+}

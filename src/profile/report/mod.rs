@@ -1,0 +1,94 @@
+//! The report on a user's own program, in every format.
+
+mod csv;
+mod html;
+mod prometheus;
+mod spent;
+
+use serde::Serialize;
+
+use super::timeline::lanes;
+use crate::profile::observed::{CallTotal, DeviceMapping, Machine, Observed, Program};
+use crate::profile::timeline::Timeline;
+use crate::report::text::{finding_text, heading, paragraph, wrap};
+use crate::report::{self, Finding, Format, json};
+
+const SCREEN_LINES: usize = 24;
+
+const LEFT_OUT: &str =
+    "For every call and finding, and a timeline, add --format html --output FILE.\n";
+
+#[derive(Serialize)]
+struct Analysis<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    program: Option<&'a Program>,
+    calls: &'a [CallTotal],
+    timeline: &'a Timeline,
+    findings: &'a [Finding],
+    machine: &'a Machine,
+    mappings: &'a [DeviceMapping],
+    commands_left_out: u64,
+    is_boosted: bool,
+    notes: &'a [String],
+}
+
+pub fn render(observed: &Observed, findings: &[Finding], format: Format) -> String {
+    let sums = Timeline::of(observed.events());
+    match format {
+        Format::Html => html::trace(observed, &sums, findings),
+        Format::Table => table(observed, &sums, findings),
+        Format::Json => json::document(&Analysis {
+            program: observed.program.as_ref(),
+            calls: &observed.calls,
+            timeline: &sums,
+            findings,
+            machine: &observed.machine,
+            mappings: &observed.mappings,
+            commands_left_out: observed.commands_left_out,
+            is_boosted: observed.is_boosted,
+            notes: &observed.notes,
+        }),
+        Format::Csv => csv::trace(observed, &sums, findings),
+        Format::Prometheus => {
+            prometheus::trace(observed, &sums) + &report::prometheus::findings(findings)
+        }
+    }
+}
+
+/// A program's report follows its own output, so it keeps to a screen: first the timeline goes,
+/// then all of a later finding but its heading, and last the blank lines.
+fn table(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
+    let head = Vec::from_iter(spent::answer(observed).into_iter().chain(spent::notices(observed)));
+    let head = if head.is_empty() { String::new() } else { wrap("", "", &head.join(" ")) };
+    let has_more_than_lanes = observed.calls.iter().any(|call| call.bytes > 0 || call.wall_ns > 0);
+    let calls = has_more_than_lanes.then(|| spent::by_kind(observed).text());
+    let mappings = (!observed.mappings.is_empty()).then(|| spent::mappings(observed).text());
+    let lanes = (sums.commands > 0).then(|| {
+        paragraph(&lanes::summary(sums, sums.overlap_saving_ns()))
+            + &lanes::text(observed.events(), sums)
+            + lanes::MARKS
+    });
+    let notes: String = spent::footnotes(observed).iter().map(|note| paragraph(note)).collect();
+
+    let layout = |in_full: usize, lanes: Option<String>, foot: &str| {
+        let mut blocks = vec![head.clone()];
+        blocks.extend(findings.iter().take(in_full).map(finding_text));
+        blocks.push(findings.iter().skip(in_full).map(heading).collect());
+        blocks.extend([calls.clone(), mappings.clone(), lanes].into_iter().flatten());
+        blocks.push(notes.clone() + foot);
+        blocks.retain(|block| !block.is_empty());
+        blocks.join("\n")
+    };
+    let mut text = layout(findings.len(), lanes, "");
+    if observed.program.is_some() && !observed.calls.is_empty() {
+        for in_full in (findings.len().min(1)..=findings.len()).rev() {
+            if text.lines().count() > SCREEN_LINES {
+                text = layout(in_full, None, LEFT_OUT);
+            }
+        }
+        if text.lines().count() > SCREEN_LINES {
+            text = text.replace("\n\n", "\n");
+        }
+    }
+    text
+}
