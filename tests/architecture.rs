@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
+use std::slice;
 
 /// Each may import only from those before it.
 const PARTS: [&str; 8] =
@@ -15,7 +16,7 @@ fn read_modules(folder: &Path, module: &Module, all: &mut BTreeMap<Module, Strin
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
         let child =
-            if name == "mod" { module.clone() } else { [&module[..], &[name.clone()]].concat() };
+            if name == "mod" { module.clone() } else { [&module, slice::from_ref(&name)].concat() };
         if name == "tests" {
             continue;
         } else if path.is_dir() {
@@ -65,7 +66,7 @@ fn paths_after(code: &str, marker: &str) -> Vec<Module> {
 fn home_of(mut module: Module, path: &[String], all: &BTreeMap<Module, String>) -> Module {
     for (index, word) in path.iter().enumerate() {
         let children =
-            [[&module[..], &[word.clone()]].concat(), vec!["library".to_owned(), word.clone()]];
+            [[&module, slice::from_ref(word)].concat(), vec!["library".to_owned(), word.clone()]];
         match word.as_str() {
             "crate" => module.clear(),
             "super" => drop(module.pop()),

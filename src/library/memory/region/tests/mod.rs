@@ -80,10 +80,8 @@ fn only_a_benchmark_needs_scratch() {
 fn refuses_a_mapping_that_is_not_offered_or_not_configured() {
     let board = Board::empty();
     board.sparse("file", MIB);
-    let only = |mapping: Mapping| Region {
-        mappings: vec![mapping.into()],
-        ..region(board.path("file"), 0, MIB)
-    };
+    let only =
+        |mapping: Mapping| Region { mappings: vec![mapping], ..region(board.path("file"), 0, MIB) };
     assert!(
         refusal(&board, &only(Mapping::Cached)).to_string().ends_with("choose from sync, plain")
     );
