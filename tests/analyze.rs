@@ -79,7 +79,7 @@ fn a_table_with_bytes_names_the_slow_transfer_and_its_boards_fix() {
     sandbox.write("frames.csv", format!("command,start_ms,end_ms,bytes\n{rows}"));
     let analysis = json(&mut sandbox.socmem("analyze frames.csv --board de10-nano"), 0);
     let writes = json!({"kind": "write", "name": "write", "count": 2, "bytes": 6_000_000,
-        "wall_ns": 0, "device_ns": 200_000_000, "boosted": 0});
+        "wall_ns": 0, "device_ns": 200_000_000, "boosted": 0, "boosted_bytes": 0, "failed": 0});
     assert_eq!(analysis["calls"][0], writes);
     let findings = &analysis["findings"];
     assert_eq!([&findings[0]["id"], &findings[1]["id"]], ["slow-transfer", "no-overlap"]);

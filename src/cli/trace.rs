@@ -18,6 +18,9 @@ pub struct Args {
     /// Also write the events to this file, as a Chrome trace that Perfetto and analyze open
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
+    /// See only the program's calls, not its own loads and stores, and send it no signal
+    #[arg(long)]
+    no_sampling: bool,
     /// The program and its arguments, after --
     #[arg(value_name = "PROGRAM", trailing_var_arg = true)]
     words: Vec<OsString>,
@@ -26,7 +29,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct BoostArgs {
     /// Run nothing, and print the variables that boost a service, as NAME=VALUE lines
-    #[arg(long, conflicts_with_all = ["words", "save", "output", "format"])]
+    #[arg(long, conflicts_with_all = ["words", "save", "no_sampling", "output", "format"])]
     print_env: bool,
     #[command(flatten)]
     run: Args,
@@ -50,11 +53,11 @@ pub fn run(args: Args, boosts: bool) -> Outcome {
     args.output.check()?;
     args.save.as_deref().map(|path| output::check("--save", path)).transpose()?;
     let needs_timeline = args.save.is_some() || args.output.format == report::Format::Html;
-    let (observed, status) =
-        launch::run(&args.words, boosts, needs_timeline).map_err(Failure::bad_input)?;
+    let (observed, status) = launch::run(&args.words, boosts, needs_timeline, !args.no_sampling)
+        .map_err(Failure::bad_input)?;
     if observed.calls.is_empty() && observed.mappings.is_empty() {
         log::error!(
-            "nothing was seen: {:?} made no OpenCL call and mapped no /dev/mem, UIO or u-dma-buf device, or it cleared LD_PRELOAD",
+            "nothing was seen: {:?} mapped no device and made no OpenCL call, or it cleared LD_PRELOAD",
             args.words[0]
         );
     } else {

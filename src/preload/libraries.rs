@@ -42,8 +42,34 @@ impl Drop for Library {
 
 /// The symbol that comes after the layer's own, or null.
 pub fn next_symbol(name: &CStr) -> *mut c_void {
-    // SAFETY: the name ends in NUL.
-    unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }
+    // SAFETY: the names end in NUL.
+    unsafe {
+        let next = libc::dlsym(libc::RTLD_NEXT, name.as_ptr());
+        let of_version =
+            |version: &CStr| libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), version.as_ptr());
+        // Some versions of glibc give their old, slow memcpy here.
+        let is_old =
+            cfg!(target_arch = "x86_64") && name == c"memcpy" && next == of_version(c"GLIBC_2.2.5");
+        let newer = is_old.then(|| of_version(c"GLIBC_2.14")).filter(|it| !it.is_null());
+        // The program must not find the layer's errors.
+        libc::dlerror();
+        newer.unwrap_or(next)
+    }
+}
+
+/// Whether another copy of the layer comes first, and so does the work.
+pub fn is_second_copy() -> bool {
+    #[unsafe(no_mangle)]
+    extern "C" fn socmem_layer_identity() -> usize {
+        is_second_copy as *const () as usize
+    }
+    // SAFETY: the name ends in NUL, and only a layer has a function of that name.
+    let first: Option<extern "C" fn() -> usize> = unsafe {
+        let first = libc::dlsym(libc::RTLD_DEFAULT, c"socmem_layer_identity".as_ptr());
+        libc::dlerror();
+        std::mem::transmute(first)
+    };
+    first.is_some_and(|first| first() != is_second_copy as *const () as usize)
 }
 
 /// How many libraries have been unloaded so far.

@@ -7,8 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicUsize, fence};
 
-/// Linux gives a process 65,530 mappings by default.
-const MOST: usize = 1 << 16;
+use super::lock;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Live {
@@ -20,7 +19,7 @@ pub struct Live {
 struct Entry([AtomicUsize; 3]);
 
 /// A new one is all zeros, so a static one takes up memory only as it fills.
-pub struct Mappings {
+pub struct Mappings<const MOST: usize> {
     /// Odd while a change is under way.
     version: AtomicUsize,
     len: AtomicUsize,
@@ -28,13 +27,23 @@ pub struct Mappings {
     entries: [Entry; MOST],
 }
 
-impl Mappings {
+impl<const MOST: usize> Mappings<MOST> {
     pub const fn new() -> Self {
         let entries = [const { Entry([const { AtomicUsize::new(0) }; 3]) }; MOST];
         Self { version: AtomicUsize::new(0), len: AtomicUsize::new(0), entries }
     }
 
+    #[inline(always)]
+    pub fn at(&self, address: usize) -> Option<Live> {
+        self.within(&(address..address.wrapping_add(1)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len.load(Relaxed) == 0
+    }
+
     /// The highest mapping that overlaps `addresses`.
+    #[inline(always)]
     pub fn within(&self, addresses: &Range<usize>) -> Option<Live> {
         loop {
             let version = self.version.load(Acquire);
@@ -43,13 +52,11 @@ impl Mappings {
             if version % 2 == 0 && self.version.load(Relaxed) == version {
                 return found.map(|(_, live)| live);
             }
-            std::thread::yield_now();
+            lock::pause();
         }
     }
 
     /// Replaces whatever lay there. Gives false if the table is full.
-    ///
-    /// While it runs, this thread must take no signal whose handler could look at the table.
     pub fn insert(&self, live: &Live) -> bool {
         self.change(|| {
             self.cut(&live.addresses, |_| {});
@@ -57,20 +64,19 @@ impl Mappings {
         })
     }
 
-    /// Shows `removed` each part that it takes out, which must not look at the table. The rule on
-    /// signals is as for `insert`.
+    /// Shows `removed` each part that it takes out, which must not look at the table.
     pub fn remove(&self, addresses: &Range<usize>, removed: impl FnMut(Live)) {
         self.change(|| self.cut(addresses, removed));
     }
 
     fn change<T>(&self, work: impl FnOnce() -> T) -> T {
-        while self.version.fetch_or(1, Acquire) % 2 == 1 {
-            std::thread::yield_now();
-        }
-        fence(Release);
-        let outcome = work();
-        self.version.fetch_add(1, Release);
-        outcome
+        lock::locked(|| {
+            self.version.fetch_add(1, Relaxed);
+            fence(Release);
+            let outcome = work();
+            self.version.fetch_add(1, Release);
+            outcome
+        })
     }
 
     fn cut(&self, addresses: &Range<usize>, mut removed: impl FnMut(Live)) {
@@ -99,6 +105,7 @@ impl Mappings {
         len < MOST
     }
 
+    #[inline(always)]
     fn search(&self, addresses: &Range<usize>) -> Option<(usize, Live)> {
         let place =
             Some(self.first_below(addresses.end)).filter(|&it| it < self.len.load(Relaxed))?;
@@ -129,6 +136,8 @@ mod tests {
 
     use super::*;
 
+    const MOST: usize = 1024;
+
     proptest! {
         #![proptest_config(crate::seeded_cases(200))]
 
@@ -136,7 +145,7 @@ mod tests {
         fn every_address_has_the_tag_of_the_last_mapping_over_it(
             changes in prop::collection::vec((0..60usize, 1..20usize, any::<bool>()), 1..40),
         ) {
-            static TABLE: Mappings = Mappings::new();
+            static TABLE: Mappings<MOST> = Mappings::new();
             TABLE.remove(&(0..usize::MAX), |_| {});
             let mut model = [None; 80];
             for (tag, (start, len, is_mapped)) in changes.into_iter().enumerate() {
@@ -157,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_mapping_that_stays_is_always_found_while_others_come_and_go() {
-        static TABLE: Mappings = Mappings::new();
+        static TABLE: Mappings<MOST> = Mappings::new();
         let staying = Live { addresses: 1000..2000, tag: 7 };
         TABLE.insert(&staying);
         std::thread::scope(|scope| {
@@ -177,7 +186,7 @@ mod tests {
 
     #[test]
     fn a_full_table_refuses_more_and_keeps_what_it_has() {
-        static TABLE: Mappings = Mappings::new();
+        static TABLE: Mappings<MOST> = Mappings::new();
         let nth = |tag: usize| Live { addresses: 2 * (MOST - tag)..2 * (MOST - tag) + 1, tag };
         assert_eq!((0..=MOST).filter(|&tag| TABLE.insert(&nth(tag))).count(), MOST);
         assert_eq!(TABLE.within(&nth(9).addresses), Some(nth(9)));

@@ -6,14 +6,35 @@
 //! Only the layer's own build has the hooks. The command has `capture`, which it reads.
 
 #![allow(unsafe_code)]
+// The unit tests build some of the layer's parts without the hooks that use them.
+#![cfg_attr(test, allow(dead_code))]
+
+pub mod capture;
 
 #[cfg(layer)]
+mod bus_error;
+#[cfg(layer)]
 mod caller;
-pub mod capture;
+#[cfg(layer)]
+mod code;
+#[cfg(layer)]
+mod context;
+#[cfg(layer)]
+mod copies;
+#[cfg(layer)]
+mod descriptors;
+#[cfg(layer)]
+mod devices;
+#[cfg(any(layer, test))]
+mod filter;
+#[cfg(layer)]
+mod identify;
 #[cfg(layer)]
 mod libc;
 #[cfg(layer)]
 mod libraries;
+#[cfg(any(layer, test))]
+mod lock;
 #[cfg(any(layer, test))]
 mod mappings;
 #[cfg(layer)]
@@ -23,4 +44,16 @@ mod recorder;
 #[cfg(layer)]
 mod reentry;
 #[cfg(layer)]
+mod sampler;
+#[cfg(layer)]
 mod settings;
+#[cfg(any(layer, test))]
+mod signals;
+#[cfg(layer)]
+mod sites;
+#[cfg(layer)]
+mod stack;
+#[cfg(layer)]
+mod start;
+#[cfg(layer)]
+mod transfers;

@@ -11,12 +11,40 @@ pub enum Place {
     /// The program again, but a runtime has called it.
     Callback,
     Layer,
-    /// The layer, holding a lock that a callback's calls could need.
+    /// The layer's own work, perhaps under a lock that a callback's calls could need.
     Locked,
 }
 
+pub struct State {
+    pub place: Cell<Place>,
+    /// Where on the stack a hooked call on a device mapping is under way, or 0.
+    pub call_stack: Cell<usize>,
+    /// One more than the number of that call's site.
+    pub call_site: Cell<u32>,
+}
+
 thread_local! {
-    static PLACE: Cell<Place> = const { Cell::new(Place::Program) };
+    pub static STATE: State = const {
+        State { place: Cell::new(Place::Program), call_stack: Cell::new(0), call_site: Cell::new(0) }
+    };
+}
+
+impl State {
+    /// Whether code at that depth of the stack belongs to a hooked call. A `longjmp` out of one leaves
+    /// its mark behind, and the depth tells that it is stale.
+    #[inline(always)]
+    pub fn is_inside_call(&self, stack: usize) -> bool {
+        stack < self.call_stack.get()
+    }
+
+    #[inline(always)]
+    pub fn is_in_opencl(&self) -> bool {
+        matches!(self.place.get(), Place::Layer | Place::Locked)
+    }
+}
+
+pub fn place() -> Place {
+    STATE.with(|state| state.place.get())
 }
 
 /// Goes back to where the thread was when it is dropped.
@@ -25,25 +53,31 @@ pub struct ReentryGuard {
 }
 
 pub fn enter(place: Place) -> ReentryGuard {
-    ReentryGuard { from: PLACE.replace(place) }
+    ReentryGuard { from: STATE.with(|state| state.place.replace(place)) }
+}
+
+/// Does the layer's own work, which no hook follows.
+pub fn locked<T>(work: impl FnOnce() -> T) -> T {
+    let _guard = enter(Place::Locked);
+    work()
 }
 
 /// `None` unless the call is the program's.
 pub fn enter_layer() -> Option<ReentryGuard> {
-    matches!(PLACE.get(), Place::Program | Place::Callback).then(|| enter(Place::Layer))
+    matches!(place(), Place::Program | Place::Callback).then(|| enter(Place::Layer))
 }
 
 pub fn enter_callback() -> Option<ReentryGuard> {
-    (PLACE.get() != Place::Locked).then(|| enter(Place::Callback))
+    (place() != Place::Locked).then(|| enter(Place::Callback))
 }
 
 /// The same for as long as the thread lives, and no other's meanwhile.
 pub fn thread_id() -> usize {
-    PLACE.with(|place| place.as_ptr().addr())
+    STATE.with(|state| state.place.as_ptr().addr())
 }
 
 impl Drop for ReentryGuard {
     fn drop(&mut self) {
-        PLACE.set(self.from);
+        STATE.with(|state| state.place.set(self.from));
     }
 }

@@ -57,6 +57,9 @@ named_enum! {
         // Those that only a trace gives.
         SlowTransfer = "slow-transfer",
         HostIdle = "host-idle",
+        AlignmentFault = "alignment-fault",
+        BusError = "bus-error",
+        MissingSync = "missing-sync",
     }
 }
 

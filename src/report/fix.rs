@@ -2,7 +2,7 @@
 
 use crate::config::Mapping;
 use crate::installed::FIX_DRIVER;
-use crate::memory::{Memory, MemoryKind};
+use crate::memory::{Driver, Memory, MemoryKind};
 use crate::platform::Platform;
 use crate::system::Chip;
 
@@ -51,6 +51,75 @@ pub fn for_mapping(memory: &Memory, chip: Option<&Chip>) -> String {
         ),
         _ => format!("{CACHED_WITH_SYNC} {only_if_coherent}"),
     }
+}
+
+/// How to get cached buffers from a driver that hands out its own.
+pub fn for_driver(driver: Driver) -> &'static str {
+    match driver {
+        Driver::Xrt => {
+            "Allocate the buffer with xrt::bo::flags::cacheable (PYNQ: cacheable=True), and sync it \
+            whenever it passes between the CPU and the FPGA. That does not work for the FPGA's own DDR."
+        }
+        Driver::V4l2 => {
+            "If VIDIOC_REQBUFS reports V4L2_BUF_CAP_SUPPORTS_MMAP_CACHE_HINTS, ask for the buffers with \
+            V4L2_MEMORY_FLAG_NON_COHERENT. Otherwise try V4L2_MEMORY_USERPTR on a cached u-dma-buf, with a \
+            sync_for_cpu for each frame."
+        }
+        Driver::DmaBuf => {
+            "The driver that exports the buffer chooses its mapping. Take it from a cached heap in \
+            /dev/dma_heap, and put DMA_BUF_IOCTL_SYNC around each use."
+        }
+        Driver::Drm | Driver::Framebuffer => {
+            "Display memory is made for writing. Keep a copy of the picture in ordinary \
+            memory, and read that."
+        }
+        Driver::Gpu => {
+            "Have the GPU copy the data into a buffer that the host caches, and read that."
+        }
+        Driver::Pci => "A card's memory is never cached. Have the card move bulk data by DMA.",
+        Driver::Altera | Driver::Unknown => {
+            "The driver chooses the mapping. See whether it offers a cached one."
+        }
+    }
+}
+
+/// For a device that the program reads or writes by system calls.
+pub fn for_unmapped(kind: MemoryKind) -> &'static str {
+    match kind {
+        MemoryKind::UDmaBuf => {
+            "Map the buffer with mmap, without O_SYNC, so that it is cached. Write 1 to its \
+            sync_for_cpu before each read, and to sync_for_device after each write."
+        }
+        _ => "Map the device with mmap, and copy with socmem_copy_to and socmem_copy_from.",
+    }
+}
+
+pub fn for_missing_sync(kind: MemoryKind, chip: Option<&Chip>) -> String {
+    let port = chip.map_or(ANY_COHERENT_PORT, |chip| &chip.coherent_port);
+    let fix = match kind.is_always_memory() {
+        true => {
+            "Write 1 to the buffer's sync_for_cpu in sysfs before each read, and to sync_for_device after each write."
+        }
+        false => {
+            "Open it with O_SYNC, or take a cached buffer from u-dma-buf, which can be synced."
+        }
+    };
+    format!(
+        "{fix} No sync is needed if the FPGA goes through {port}; `coherent = true` in its [[region]] says so."
+    )
+}
+
+/// For a mapping that faults on an unaligned access.
+pub fn for_alignment(kind: MemoryKind) -> String {
+    let other_mapping = match kind.is_always_memory() {
+        true => {
+            " Or write 2 to the buffer's sync_mode in sysfs: it is then write-combined, and takes any access."
+        }
+        false => "",
+    };
+    format!(
+        "Work in ordinary memory, and move the data with {COPY_CALLS}, which align each access.{other_mapping}"
+    )
 }
 
 /// For a run's OpenCL buffer on a SoC that is not cached: the cause and the fix. It starts as a

@@ -86,26 +86,6 @@ fn the_printed_variables_boost_a_service() {
     assert_eq!(card.peak_bytes(), 1000 + (12 << 20), "the stager needs its smallest ring");
 }
 
-#[test]
-fn a_program_with_no_opencl_gets_its_mappings_and_their_fix() {
-    let (board, program) = (Board::cut_short(), build("maps"));
-    board.dma_buffer(0x2000_0000).uio(&[[0x3000_0000, 1 << 20, 0]]);
-    let trace = |arguments: &str| {
-        let mut command = under("trace", &program.path());
-        command
-            .args(arguments.split(' '))
-            .env("SOCMEM_ROOT", board.root())
-            .current_dir(board.root());
-        report(&exits(&mut command, 0))
-    };
-    for uncached in ["dev/mem 0x30000000", "dev/udmabuf0 0 sync", "dev/uio0 0"] {
-        let report = trace(uncached);
-        assert_eq!(report["mappings"][0]["likely_type"], "strongly-ordered", "{uncached}");
-        assert!(finding(&report, "uncached-mapping").is_some(), "{report}");
-    }
-    assert_eq!(trace("dev/udmabuf0 0")["mappings"][0]["likely_type"], "cached");
-}
-
 #[track_caller]
 fn assert_one_line(command: &mut Command, status: i32, cause: &str) {
     let output = exits(command, status);
@@ -123,7 +103,7 @@ fn what_cannot_be_traced_gets_one_line_with_the_cause() {
         fs::set_permissions(sandbox.write(name, bytes), Permissions::from_mode(mode)).unwrap();
         sandbox.path(name)
     };
-    let fixed = Program::alone("cc -static", "tests/layer/maps.c", "");
+    let fixed = Program::alone("cc -static", "tests/layer/uses.c", "");
     for (path, cause) in [
         (Path::new("no-such-program").to_owned(), "cannot find"),
         (fixed.path(), "linked statically"),

@@ -9,6 +9,7 @@ mod socrates;
 #[path = "../stand_in/mod.rs"]
 mod stand_in;
 
+mod devices;
 mod launching;
 mod unchanged;
 mod vendor;

@@ -96,8 +96,11 @@ fn has_rested() -> bool {
 /// Gives the mapping at `address` an entry, and ends those of the mappings that it has replaced.
 fn look_up(address: usize) -> usize {
     let before_ns = clock::now_ns();
-    let guess =
-        || OwnMapping { start: address - address % GUESSED_BYTES, len: GUESSED_BYTES, inode: 0 };
+    let guess = || OwnMapping {
+        start: address - address % GUESSED_BYTES,
+        len: GUESSED_BYTES,
+        ..OwnMapping::default()
+    };
     let mapping = own_mappings::at(address).unwrap_or_else(guess);
     let after_ns = clock::now_ns();
     let cost_ns = after_ns.saturating_sub(before_ns).max(clock::grain_ns() as u64);

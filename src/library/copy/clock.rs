@@ -9,8 +9,12 @@ const FINEST_GRAIN_NS: usize = 10;
 
 #[inline]
 pub fn now_ns() -> u64 {
-    let now = clock_gettime(ClockId::CLOCK_MONOTONIC);
-    now.map_or(0, |now| now.tv_sec() as u64 * 1_000_000_000 + now.tv_nsec() as u64)
+    read_ns(ClockId::CLOCK_MONOTONIC)
+}
+
+#[inline]
+pub fn read_ns(clock: ClockId) -> u64 {
+    clock_gettime(clock).map_or(0, |now| now.tv_sec() as u64 * 1_000_000_000 + now.tv_nsec() as u64)
 }
 
 pub fn grain_ns() -> usize {

@@ -15,13 +15,13 @@
 mod arch;
 #[cfg(not(layer))]
 mod bare;
-mod clock;
+pub mod clock;
 mod copier;
 mod frame;
 mod learner;
 mod mapping_type;
 mod ordering;
-mod own_mappings;
+pub mod own_mappings;
 mod pool;
 mod portable;
 mod race;

@@ -8,6 +8,7 @@
 mod allocator;
 mod backing;
 mod buffer;
+mod classify;
 mod description;
 mod descriptor;
 mod device;
@@ -26,7 +27,12 @@ mod word;
 
 pub use allocator::{keep_heap_small, release_free_heap};
 pub use buffer::Buffer;
+pub use classify::{Classified, Contents, Driver};
+#[cfg(layer)]
+pub use classify::{classify, classify_unmapped};
 pub use description::{Memory, ProbeRates};
+#[cfg(layer)]
+pub use device::page_bytes;
 pub use error::{Error, ErrorKind};
 pub use handover::DeviceBuffer;
 pub use kinds::{Heap, MemoryKind, Source, unnamed_file};

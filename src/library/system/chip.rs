@@ -105,7 +105,7 @@ impl Chip {
         self.bridges.iter().find(|(_, windows)| span.lies_in(windows)).map(|(name, _)| &**name)
     }
 
-    pub(super) fn windows(&self) -> Vec<Span> {
+    pub fn windows(&self) -> Vec<Span> {
         self.bridges.values().flatten().copied().collect()
     }
 

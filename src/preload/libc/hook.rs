@@ -25,6 +25,7 @@ macro_rules! hooks {
             };
 
             #[unsafe(no_mangle)]
+            #[inline(never)]
             unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $outcome {
                 let found = NEXT.known()$(.or(Some($early as Function as *mut _)))?;
                 // SAFETY: the function of that name has this type, and it gets the program's own

@@ -1,18 +1,20 @@
-//! Follows the devices that a program maps, so that one with no OpenCL gets an answer too.
+//! Follows the devices that a program maps.
 
 use std::ffi::{c_int, c_void};
-use std::fs;
+use std::ops::Range;
 
-use nix::errno::Errno;
-use nix::libc::{self, MAP_FAILED, MAP_SHARED, O_SYNC, off_t, off64_t};
+use nix::libc::{self, MAP_FAILED, MAP_FIXED, MAP_SHARED, PROT_WRITE, off_t, off64_t};
 
 use super::hook::hooks;
-use crate::memory::region;
-use crate::preload::capture::Notice;
+use crate::preload::devices::{self, Device};
+use crate::preload::identify::{self, Use};
 use crate::preload::opencl::views;
-use crate::preload::reentry;
-use crate::preload::settings::notify;
-use crate::system::{self, System};
+use crate::preload::reentry::{self, Place};
+use crate::preload::settings::SETTINGS;
+use crate::preload::signals::keeping_errno;
+use crate::preload::{bus_error, sampler};
+
+const MREMAP_DONTUNMAP: c_int = 4;
 
 type Address = *mut c_void;
 
@@ -20,15 +22,33 @@ hooks! {
     // glibc takes a 32-bit offset as unsigned, which programs rely on for the bridges' addresses.
     fn mmap(at: Address, len: usize, access: c_int, flags: c_int, file: c_int, offset: off_t)
         -> Address, or by_system_call => |next|
-        mapped(next(at, len, access, flags, file, offset), len, flags, file, offset as usize as u64);
+        mapped(next(at, len, access, flags, file, offset), len, (access, flags), file, offset as usize as u64);
 
     fn mmap64(at: Address, len: usize, access: c_int, flags: c_int, file: c_int, offset: off64_t)
         -> Address, or by_system_call_64 => |next|
-        mapped(next(at, len, access, flags, file, offset), len, flags, file, offset as u64);
+        mapped(next(at, len, access, flags, file, offset), len, (access, flags), file, offset as u64);
 
     fn munmap(at: Address, len: usize) -> c_int, or unmap_by_system_call => |next| {
         views::end_within(at.addr()..at.addr().saturating_add(len));
+        // First, since another thread may get these addresses as soon as they are free.
+        end(at, len);
         next(at, len)
+    };
+
+    fn mremap(at: Address, len: usize, new_len: usize, flags: c_int, to: Address)
+        -> Address, or remap_by_system_call => |next| {
+        let device = devices::at(at.addr()).map(|it| it.0);
+        if flags & MREMAP_DONTUNMAP == 0 {
+            end(at, len);
+        }
+        let moved = next(at, len, new_len, flags, to);
+        match (moved == MAP_FAILED, device) {
+            (true, Some(device)) => begin(at, len, device),
+            (false, Some(device)) => begin(moved, new_len, device),
+            (true, None) => {}
+            (false, None) => end(moved, new_len),
+        }
+        moved
     };
 }
 
@@ -65,22 +85,63 @@ unsafe extern "C-unwind" fn unmap_by_system_call(at: Address, len: usize) -> c_i
     unsafe { libc::syscall(libc::SYS_munmap, at, len) as c_int }
 }
 
-fn mapped(start: Address, len: usize, flags: c_int, file: c_int, offset: u64) -> Address {
-    if start != MAP_FAILED && file >= 0 && flags & MAP_SHARED != 0 {
-        let errno = Errno::last_raw();
-        note(file, offset, len as u64);
-        Errno::set_raw(errno);
+unsafe extern "C-unwind" fn remap_by_system_call(
+    at: Address,
+    len: usize,
+    new_len: usize,
+    flags: c_int,
+    to: Address,
+) -> Address {
+    // SAFETY: the caller's duties are those of `mremap`.
+    unsafe { libc::syscall(libc::SYS_mremap, at, len, new_len, flags, to) as Address }
+}
+
+fn mapped(
+    start: Address,
+    len: usize,
+    (access, flags): (c_int, c_int),
+    file: c_int,
+    offset: u64,
+) -> Address {
+    if start != MAP_FAILED && flags & MAP_FIXED != 0 {
+        end(start, len);
+    }
+    let may_be_device = start != MAP_FAILED
+        && file >= 0
+        && flags & (MAP_SHARED | libc::MAP_ANONYMOUS) == MAP_SHARED;
+    if may_be_device && reentry::place() != Place::Locked {
+        let how = Use {
+            offset,
+            bytes: len as u64,
+            is_writable: access & PROT_WRITE != 0,
+            is_mapped: true,
+            is_runtimes: reentry::place() == Place::Layer,
+        };
+        keeping_errno(|| identify::device(file, how)).inspect(|&device| begin(start, len, device));
     }
     start
 }
 
-fn note(file: c_int, offset: u64, bytes: u64) -> Option<()> {
-    let _guard = reentry::enter_layer()?;
-    let (path, root) = (fs::read_link(format!("/proc/self/fd/{file}")).ok()?, system::root());
-    let path = std::path::Path::new("/dev").join(path.strip_prefix(root.join("dev")).ok()?);
-    // SAFETY: it only asks for the descriptor's flags.
-    let o_sync = unsafe { libc::fcntl(file, libc::F_GETFL) } & O_SYNC != 0;
-    let memory = region::classify(&path, (offset, bytes), o_sync, &System::read(&root))?;
-    notify(Notice::Mapped { memory, offset, o_sync });
-    Some(())
+/// `None` where the kernel refuses the range.
+fn pages(start: Address, len: usize) -> Option<Range<usize>> {
+    let page = crate::memory::page_bytes() as usize;
+    let end = start.addr().checked_add(len.checked_next_multiple_of(page)?)?;
+    (start.addr() % page == 0).then_some(start.addr()..end)
+}
+
+fn begin(start: Address, len: usize, device: Device) {
+    let Some(addresses) = pages(start, len) else { return };
+    keeping_errno(|| {
+        devices::add(addresses, device);
+        if SETTINGS.recorder.is_some() {
+            bus_error::watch();
+        }
+        sampler::follow_mappings();
+    });
+}
+
+fn end(start: Address, len: usize) {
+    if devices::any() && pages(start, len).is_some_and(|addresses| devices::remove(&addresses)) {
+        keeping_errno(sampler::follow_mappings);
+    }
 }

@@ -126,7 +126,7 @@ impl Transfer {
         if let (Some(command), Some(times)) = (command, times) {
             watched.record(command, times);
         }
-        call.count_as_boosted(kind);
+        call.count_as_boosted(kind, self.len);
         if self.event.is_null() {
             first.release_event();
         } else {

@@ -2,16 +2,18 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::time::Instant;
 
 use opencl_sys::{CL_INVALID_OPERATION, CL_SUCCESS, cl_command_queue, cl_event, cl_int};
 
 use super::object::Object;
 use super::{queues, views};
+use crate::copy::clock;
 use crate::opencl::Runtime;
+use crate::preload::caller::Caller;
 use crate::preload::capture::{CallKind, Timed};
 use crate::preload::reentry::{self, Place, ReentryGuard};
 use crate::preload::settings::SETTINGS;
+use crate::preload::sites::Access;
 
 /// What an OpenCL function returns.
 pub trait Outcome: Copy {
@@ -38,16 +40,23 @@ pub struct Call {
     pub cl: Runtime,
     name: &'static str,
     kernel: Option<Object>,
-    start: Instant,
+    caller: Caller,
+    start_ns: u64,
     guard: ReentryGuard,
 }
 
 impl Call {
     /// `None` if the call is to go straight on.
-    pub fn begin(cl: Runtime, name: &'static str) -> Option<Self> {
+    pub fn begin(cl: Runtime, name: &'static str, caller: Caller) -> Option<Self> {
         let guard = reentry::enter_layer()?;
-        let is_on = SETTINGS.recorder.is_some() || SETTINGS.boosts;
-        is_on.then(|| Self { cl, name, kernel: None, start: Instant::now(), guard })
+        SETTINGS.is_on().then(|| Self {
+            cl,
+            name,
+            kernel: None,
+            caller,
+            start_ns: clock::now_ns(),
+            guard,
+        })
     }
 
     /// # Safety
@@ -117,17 +126,24 @@ impl Call {
     }
 
     pub fn count(&self, kind: CallKind, kernel: Option<Object>, bytes: usize) -> Option<Timed> {
-        let (recorder, call_ns) = (SETTINGS.recorder?, self.start.elapsed().as_nanos() as u64);
+        let (recorder, times) = (SETTINGS.recorder?, (self.start_ns, clock::now_ns()));
+        if CallKind::TRANSFERS.contains(&kind) {
+            let Self { name, caller, .. } = *self;
+            Access { name, caller, read: None, written: None, len: bytes, may_wait: true }
+                .count(recorder, times);
+        }
         let name = kernel.and_then(Object::kernel_name);
         Some(recorder.call(
             kind,
             name.as_deref().unwrap_or(self.name.as_bytes()),
             bytes as u64,
-            call_ns,
+            times,
         ))
     }
 
-    pub fn count_as_boosted(&self, kind: CallKind) {
-        SETTINGS.recorder.inspect(|recorder| recorder.boosted(kind, self.name.as_bytes()));
+    pub fn count_as_boosted(&self, kind: CallKind, bytes: usize) {
+        SETTINGS
+            .recorder
+            .inspect(|recorder| recorder.boosted(kind, self.name.as_bytes(), bytes as u64));
     }
 }

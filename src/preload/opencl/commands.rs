@@ -50,7 +50,7 @@ intercept! {
         let mapped = call.command((CallKind::Map, blocks != 0), (queue, event), map, || len);
         boost::note_map(mapped, len);
         let in_view = views::for_program(mem, mapped);
-        in_view.inspect(|_| call.count_as_boosted(CallKind::Map)).unwrap_or(mapped)
+        in_view.inspect(|_| call.count_as_boosted(CallKind::Map, len)).unwrap_or(mapped)
     };
 
     fn clEnqueueUnmapMemObject(queue: cl_command_queue, mem: cl_mem, mapped: *mut c_void,

@@ -5,10 +5,11 @@ macro_rules! intercept {
     ($(fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $outcome:ty = |$call:ident, $real:ident| $body:expr;)*) => {
         $(mod $name {
             use super::*;
+            use $crate::preload::caller::{Caller, caller};
             use $crate::preload::opencl::call::{Call, Outcome};
             use $crate::preload::opencl::next;
 
-            unsafe fn handle(cl: Option<$crate::opencl::Runtime>, $($argument: $type),*) -> $outcome {
+            unsafe fn handle(cl: Option<$crate::opencl::Runtime>, caller: Caller, $($argument: $type),*) -> $outcome {
                 let Some((cl, $real)) = cl.and_then(|cl| Some((cl, cl.$name?))) else {
                     return Outcome::MISSING;
                 };
@@ -16,7 +17,7 @@ macro_rules! intercept {
                 // call. The body uses each only as OpenCL would, and reads what a pointer leads to
                 // only once the runtime has accepted it.
                 unsafe {
-                    match Call::begin(cl, stringify!($name)) {
+                    match Call::begin(cl, stringify!($name), caller) {
                         #[allow(unused_mut)]
                         Some(mut $call) => $body,
                         None => $real($($argument),*),
@@ -27,14 +28,15 @@ macro_rules! intercept {
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name($($argument: $type),*) -> $outcome {
                 let object = ($($argument,)*).0 as usize;
-                let cl = next::preloaded($crate::preload::caller::caller!(), object);
+                let caller = caller!();
+                let cl = next::preloaded(caller.return_address, object);
                 // SAFETY: the program's duties are OpenCL's.
-                unsafe { handle(cl, $($argument),*) }
+                unsafe { handle(cl, caller, $($argument),*) }
             }
 
             pub unsafe extern "C" fn layered($($argument: $type),*) -> $outcome {
                 // SAFETY: the loader passes on the program's arguments.
-                unsafe { handle(next::LAYERED.get(), $($argument),*) }
+                unsafe { handle(next::LAYERED.get(), caller!(), $($argument),*) }
             }
         })*
 

@@ -24,7 +24,7 @@ pub const FLAGS_TO_PASS_ON: u64 = CL_MEM_USE_HOST_PTR | 1 << 7 | 1 << 8 | 1 << 9
 
 static VIEWS: PerProcess<Views> = PerProcess::new();
 /// The driver's mappings that have a view. `munmap` asks here, since that takes no lock.
-static ORIGINS: Mappings = Mappings::new();
+static ORIGINS: Mappings<16384> = Mappings::new();
 static HAS_ANY: AtomicBool = AtomicBool::new(false);
 
 /// A view lasts until the runtime frees its buffer. That can be long after the program's last
@@ -56,7 +56,9 @@ pub fn add(context: Object, mem: Object, flags: u64) -> Option<()> {
     let buffer = unsafe { Mem::adopt(queue.runtime(), mem.raw()) }.ok()?;
     let (start, _) = queue.map(&buffer, (0, buffer.len()), Access::Modify).ok()?;
     // SAFETY: it is mapped for writing, and the program has not seen it yet.
-    let view = unsafe { remapper.view(start, buffer.len()) };
+    let remap = || unsafe { remapper.view(start, buffer.len()) };
+    // That mapping is the layer's, and none of the program's.
+    let view = reentry::locked(remap);
     // SAFETY: that is the pointer of the map above.
     unsafe { queue.unmap(&buffer, start) }.ok()?;
     let view = view.map_err(|why| notify(Notice::NoView { since: why.to_string() })).ok()?;

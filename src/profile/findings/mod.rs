@@ -1,5 +1,7 @@
 //! The findings on a user's own program, traced live or read from a file.
 
+mod fault;
+mod hazards;
 mod host_idle;
 mod mappings;
 mod no_overlap;
@@ -18,7 +20,13 @@ use crate::report::Finding;
 /// Warnings come first. A slow transfer leads them, since overlap could only hide it.
 pub fn findings(observed: &Observed) -> Vec<Finding> {
     let timeline = Timeline::of(observed.events());
-    let mut findings = Vec::from_iter(slow_transfer::finding(observed, &timeline));
+    let mut findings = Vec::from_iter(fault::finding(observed));
+    findings.extend(hazards::findings(observed));
+    // Advice on speed is of no use to a program that has died.
+    if observed.fault.is_some() {
+        return findings;
+    }
+    findings.extend(slow_transfer::finding(observed, &timeline));
     findings.extend(mappings::findings(observed, &timeline));
     match unusable::from_table(observed.events()) {
         Some(unusable) => findings.push(unusable),

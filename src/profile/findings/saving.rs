@@ -6,7 +6,7 @@ use crate::report::Severity;
 use crate::units::nanoseconds;
 
 /// A smaller share of the run is lost in its noise.
-const WORTHWHILE_SHARE: f64 = 0.05;
+pub const WORTHWHILE_SHARE: f64 = 0.05;
 
 pub struct Saving {
     ns: u64,

@@ -142,7 +142,7 @@ fn advice(
     took_our_path: bool,
     mean_bytes: u64,
 ) -> (&'static str, String) {
-    let boost = boost_command(observed);
+    let boost = observed.boost_command();
     match platform {
         Platform::AlteraSoc if took_our_path => (
             " They went through socmem, which speeds up writes far more than reads.",
@@ -188,16 +188,8 @@ fn advice(
     }
 }
 
-fn boost_command(observed: &Observed) -> String {
-    let name = observed.program.as_ref().map(|program| program.name.as_str());
-    // It is to be pasted into a shell.
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+".contains(c);
-    let name = name.filter(|name| (1..=40).contains(&name.len()) && name.chars().all(is_plain));
-    format!("socmem boost -- {}", name.unwrap_or("PROGRAM"))
-}
-
 /// For Altera's buffers on a SoC, however the program reaches them.
 pub fn uncached_buffer_fix(observed: &Observed) -> String {
-    let boost = (!observed.is_boosted).then(|| boost_command(observed));
+    let boost = (!observed.is_boosted).then(|| observed.boost_command());
     fix::for_altera_program(boost.as_deref(), observed.machine.view_obstacle.as_deref())
 }

@@ -4,7 +4,9 @@ use super::*;
 use crate::bench::record::MemoryKind;
 use crate::copy::MappingType;
 use crate::opencl::DeviceFacts;
-use crate::profile::observed::{CallKind, CallTotal, Command, DeviceMapping, Machine, Program};
+use crate::profile::observed::{
+    CallKind, CallTotal, Command, DeviceMapping, Machine, Program, Site,
+};
 use crate::profile::report::render as render_trace;
 use crate::profile::timeline::{Event, EventKind};
 use crate::report::{Format, Id, Severity};
@@ -24,7 +26,15 @@ fn frames(machine: Machine, bytes: u64, bytes_per_s: f64) -> Observed {
     for (kind, name, bytes, wall_ns, device_ns) in stages {
         let (count, bytes, wall_ns, device_ns) = (10, 10 * bytes, 10 * wall_ns, 10 * device_ns);
         let (kind, name) = (kind.into(), name.into());
-        observed.calls.push(CallTotal { kind, name, count, bytes, wall_ns, device_ns, boosted: 0 });
+        observed.calls.push(CallTotal {
+            kind,
+            name,
+            count,
+            bytes,
+            wall_ns,
+            device_ns,
+            ..CallTotal::default()
+        });
     }
     let mut start_ns = 0;
     for call in (0..3).cycle().take(30) {
@@ -213,17 +223,68 @@ fn a_programs_own_mappings_get_a_fix_unless_they_are_registers() {
         mapping(0xff20_0000, 2 * MIB, true),
         mapping(0xfc00_0000, 64 * MIB, false),
     ];
+    let tenth_ns = observed.program.as_ref().unwrap().wall_ns / 10;
+    let load = |mapping| Site {
+        mapping: Some(mapping),
+        access: "load".into(),
+        wall_ns: tenth_ns,
+        ..Site::default()
+    };
+    observed.sites = (0..3).map(load).collect();
     assert_eq!(findings(&observed), []);
 
     let (source, likely_type) = (MemoryKind::UDmaBuf, Some(MappingType::WriteCombined));
-    observed.mappings.push(DeviceMapping { source, likely_type, ..mapping(0, MIB, false) });
+    let path = "/dev/udmabuf0".into();
+    observed.mappings.push(DeviceMapping { path, source, likely_type, ..mapping(0, MIB, false) });
     observed.mappings.push(mapping(0x3000_0000, 16 * MIB, false));
+    let harmless = [
+        Site { is_write: true, ..load(3) },
+        Site { is_polling: true, ..load(4) },
+        Site { wall_ns: tenth_ns / 3, ..load(4) },
+    ];
+    observed.sites.extend(harmless);
+    assert_eq!(findings(&observed), []);
+
+    observed.sites.extend([load(3), load(4)]);
     let found = Vec::from_iter(findings(&observed).into_iter().map(|it| (it.id, it.severity)));
-    let expected =
-        [(Id::UncachedMapping, Severity::Warning), (Id::WriteCombinedMapping, Severity::Info)];
-    assert_eq!(found, expected);
+    assert_eq!(
+        found,
+        [Id::UncachedMapping, Id::WriteCombinedMapping].map(|id| (id, Severity::Warning))
+    );
     let text = report(&observed, Format::Table);
-    assert!(text.matches("needs no cure").count() == 3 && text.contains("0x30000000"), "{text}");
+    assert!(
+        text.contains("/dev/mem (3 times)")
+            && text.contains("0x30000000")
+            && !text.contains("OpenCL"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_functions_name_stays_text_in_every_format() {
+    let mut observed = Observed { program: slow_soc().program, ..Observed::default() };
+    let (name, likely_type) = ("=1<b>\x1b[2J\"}\n".repeat(9), Some(MappingType::WriteCombined));
+    observed.mappings = vec![DeviceMapping {
+        path: name.clone(),
+        bytes: MIB,
+        likely_type,
+        ..DeviceMapping::default()
+    }];
+    observed.sites = vec![Site {
+        mapping: Some(0),
+        access: "load".into(),
+        wall_ns: u64::MAX,
+        ..Site::default()
+    }];
+    observed.sites[0].place.function = Some(name);
+    for format in [Format::Table, Format::Html, Format::Csv, Format::Json] {
+        assert!(!report(&observed, format).contains('\x1b'));
+    }
+    assert!(report(&observed, Format::Table).lines().all(|line| line.len() <= 80));
+    assert!(
+        !report(&observed, Format::Html).contains("1<b>")
+            && !report(&observed, Format::Csv).contains(",\"=1")
+    );
 }
 
 #[test]

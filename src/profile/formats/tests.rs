@@ -418,7 +418,13 @@ fn a_saved_trace_comes_back_whole() {
     let mut observed = observe_with(CHROME, Hints::default()).unwrap();
     observed.calls[1].name = "\"traceEvents\":[{} Grid Size Regs*\n\0".into();
     observed.commands[0].event.start_ns = u64::MAX - 1;
-    observed.program = Some(Program { name: "a b".into(), exit: 130, signal: Some(2), wall_ns: 9 });
+    observed.program = Some(Program {
+        arguments: vec!["a b".into()],
+        name: "a b".into(),
+        exit: 130,
+        signal: Some(2),
+        wall_ns: 9,
+    });
     observed.machine.link_bytes_per_s = Some(1e9 / 3.0);
     observed.machine.device = Some(Default::default());
     observed.mappings.push(DeviceMapping { source: MemoryKind::UDmaBuf, ..Default::default() });

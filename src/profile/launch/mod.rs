@@ -1,6 +1,5 @@
 //! Runs a user's program over the layer, and gathers what the layer saw.
 
-mod collect;
 mod executable;
 mod layer_file;
 mod supervise;
@@ -21,6 +20,7 @@ pub use supervise::end_as;
 
 use crate::memory::unnamed_file;
 use crate::preload::capture::{BOOST_VARIABLE, CAPTURE_VARIABLE, Capture};
+use crate::profile::collect::Collector;
 use crate::profile::observed::{Machine, Observed, Program};
 
 const STORE_ORDER: &str = "Mapped buffers were write-combined, so your stores to them are in order \
@@ -48,11 +48,14 @@ pub fn run(
     words: &[OsString],
     boosts: bool,
     needs_timeline: bool,
+    samples: bool,
 ) -> Result<(Observed, process::ExitStatus), String> {
     let unprepared = |error| format!("cannot set memory aside for the trace: {error}");
     let file = unnamed_file(Capture::BYTES).map_err(unprepared)?;
     let capture = Capture::of(&file).map_err(unprepared)?;
     capture.times_only_fpgas.store((boosts && !needs_timeline).into(), Relaxed);
+    capture.samples_threads.store(samples.into(), Relaxed);
+    let collector = Collector::start();
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).envs(variables(boosts, true)?);
     command.env(CAPTURE_VARIABLE, publish(capture, &file));
@@ -61,12 +64,12 @@ pub fn run(
         supervise::run(command).map_err(|error| format!("cannot run {:?}: {error}", words[0]))?;
     let program = Program {
         name: words[0].to_string_lossy().into_owned(),
+        arguments: words[1..].iter().map(|it| it.to_string_lossy().into_owned()).collect(),
         exit: status.code().unwrap_or(128 + status.signal().unwrap_or(0)),
         signal: status.signal(),
         wall_ns: start.elapsed().as_nanos() as u64,
     };
-    let mut observed =
-        Observed { program: Some(program), is_boosted: boosts, ..collect::observed(capture) };
+    let mut observed = Observed { is_boosted: boosts, ..collector.observed(capture, program) };
     let Machine { device, view_obstacle, .. } = &observed.machine;
     let has_view = view_obstacle.is_none() && device.as_ref().is_some_and(|it| it.is_altera_soc());
     observed.notes.extend((boosts && has_view).then(|| STORE_ORDER.to_owned()));

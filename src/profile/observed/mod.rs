@@ -1,20 +1,19 @@
 //! What was seen of a program, live or in a file. Findings and reports know nothing else of it.
 
+mod mapping;
+mod site;
 mod work;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bench::record::MemoryKind;
-use crate::copy::MappingType;
+pub use mapping::DeviceMapping;
+pub use site::{Fault, HostCall, Site};
+
 use crate::opencl::DeviceFacts;
 use crate::platform::Platform;
 pub use crate::preload::capture::CallKind;
 use crate::profile::timeline::{Event, EventKind};
-use crate::system::{Chip, Span};
-use crate::units::KIB;
-
-/// What the vendors' tools give a block of registers by default.
-const LARGEST_REGISTER_BLOCK: u64 = 64 * KIB;
+use crate::system::Chip;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observed {
@@ -27,6 +26,13 @@ pub struct Observed {
     pub commands: Vec<Command>,
     pub commands_left_out: u64,
     pub mappings: Vec<DeviceMapping>,
+    /// The costliest first.
+    pub sites: Vec<Site>,
+    /// The first of the calls that were timed. Of short calls, only one in many is.
+    pub host_calls: Vec<HostCall>,
+    /// The host's clock less the device's.
+    pub device_clock_lag_ns: Option<i64>,
+    pub fault: Option<Fault>,
     pub is_boosted: bool,
     /// Whole sentences, for the foot of the report.
     pub notes: Vec<String>,
@@ -36,6 +42,7 @@ pub struct Observed {
 #[serde(default)]
 pub struct Program {
     pub name: String,
+    pub arguments: Vec<String>,
     /// 128 + N after signal N.
     pub exit: i32,
     pub signal: Option<i32>,
@@ -70,6 +77,9 @@ pub struct CallTotal {
     pub device_ns: u64,
     /// How many of the calls took socmem's path.
     pub boosted: u64,
+    pub boosted_bytes: u64,
+    /// How many returned an error.
+    pub failed: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,21 +89,6 @@ pub struct Command {
     pub call: u32,
     /// 0 if unknown.
     pub bytes: u64,
-}
-
-/// A program's own `mmap` of device memory.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct DeviceMapping {
-    pub path: String,
-    pub offset: u64,
-    pub bytes: u64,
-    pub o_sync: bool,
-    pub source: MemoryKind,
-    /// Inferred, since a program cannot read its page tables.
-    pub likely_type: Option<MappingType>,
-    pub is_behind_bridge: bool,
-    pub is_outside_ram: bool,
 }
 
 impl Observed {
@@ -107,6 +102,12 @@ impl Observed {
         calls.map(field).fold(0, u64::saturating_add)
     }
 
+    /// The command that would boost the program.
+    pub fn boost_command(&self) -> String {
+        let program = self.program.as_ref().map_or("PROGRAM".to_owned(), Program::command);
+        format!("socmem boost -- {program}")
+    }
+
     /// The program's time outside OpenCL's calls.
     pub fn own_ns(&self) -> Option<u64> {
         let in_calls_ns = self.total(&CallKind::ALL, |call| call.wall_ns);
@@ -114,21 +115,15 @@ impl Observed {
     }
 }
 
-impl DeviceMapping {
-    /// Registers must stay uncached, so such a mapping needs no fix.
-    pub fn is_likely_registers(&self, machine: &Machine) -> bool {
-        let is_small = self.bytes <= LARGEST_REGISTER_BLOCK;
-        match (self.source, machine.chip().zip(Span::new(self.offset, self.bytes))) {
-            (MemoryKind::UDmaBuf, _) => false,
-            (MemoryKind::DevMem, _) if is_small && self.is_behind_bridge => true,
-            (MemoryKind::DevMem, None) => false,
-            (MemoryKind::DevMem, Some((chip, span))) => match chip.bridge_at(span) {
-                Some(bridge) => bridge.starts_with("lw"),
-                // What is neither DDR nor FPGA is the chip's own peripherals.
-                None => self.is_outside_ram && !self.is_behind_bridge && !span.lies_in(&chip.ddr),
-            },
-            _ => is_small,
-        }
+impl Program {
+    /// As it would be typed into a shell, unless that takes too long a line.
+    pub fn command(&self) -> String {
+        const LONGEST: usize = 200;
+        let words = || std::iter::once(&self.name).chain(&self.arguments).map(String::as_str);
+        let is_one_line = words()
+            .all(|word| crate::report::printable(word) == word && !word.contains('\u{fffd}'));
+        let typed = shlex::try_join(words()).ok().filter(|it| is_one_line && it.len() <= LONGEST);
+        typed.unwrap_or_else(|| "PROGRAM".to_owned())
     }
 }
 

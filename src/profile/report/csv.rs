@@ -1,7 +1,7 @@
 //! A trace as a sheet.
 
-use super::spent;
-use crate::profile::observed::{CallKind, CallTotal, Observed};
+use super::{sites, spent};
+use crate::profile::observed::{CallKind, CallTotal, DeviceMapping, Observed, Site};
 use crate::profile::timeline::Timeline;
 use crate::profile::timeline::lanes::KINDS;
 use crate::report::Finding;
@@ -41,6 +41,20 @@ pub fn trace(observed: &Observed, timeline: &Timeline, findings: &[Finding]) -> 
             ];
             row.extend(sums.map(|(field, sum)| number(&format!("{name}_{field}"), Some(sum))));
         }
+        let on_mappings = |field: fn(&DeviceMapping) -> u64| {
+            Some(observed.mappings.iter().map(field).fold(0, u64::saturating_add))
+        };
+        let costliest = observed.sites.first();
+        row.extend([
+            number("mapping_read_bytes", on_mappings(|it| it.read_bytes)),
+            number("mapping_written_bytes", on_mappings(|it| it.written_bytes)),
+            number("mapping_wall_ns", on_mappings(|it| it.wall_ns)),
+            text("costliest_place", &costliest.map_or(String::new(), Site::location)),
+            text(
+                "costliest_access",
+                &costliest.map_or(String::new(), |it| sites::what(it, observed)),
+            ),
+        ]);
         row
     })
 }

@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use super::spent;
+use super::{sites, spent};
 use crate::profile::observed::Observed;
 use crate::profile::timeline::{Timeline, lanes};
 use crate::report::html::{finding_cards, page, table};
@@ -21,8 +21,11 @@ pub fn trace(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> Stri
         @if !observed.calls.is_empty() {
             section #calls { h2 { "Calls" } (table(&spent::by_name(observed))) }
         }
-        @if !observed.mappings.is_empty() {
-            section #mappings { h2 { "Mappings" } (table(&spent::mappings(observed))) }
+        @if !observed.sites.is_empty() {
+            section #places { h2 { "Places" } (table(&sites::grid(observed))) }
+        }
+        @if let Some(mappings) = sites::mappings(observed) {
+            section #mappings { h2 { "Mappings" } (table(&mappings)) }
         }
         @for note in spent::footnotes(observed) { p.hint { (printable(&note)) } }
     };

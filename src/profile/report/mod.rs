@@ -3,12 +3,13 @@
 mod csv;
 mod html;
 mod prometheus;
+mod sites;
 mod spent;
 
 use serde::Serialize;
 
 use super::timeline::lanes;
-use crate::profile::observed::{CallTotal, DeviceMapping, Machine, Observed, Program};
+use crate::profile::observed::{CallTotal, DeviceMapping, Fault, Machine, Observed, Program, Site};
 use crate::profile::timeline::Timeline;
 use crate::report::text::{finding_text, heading, paragraph, wrap};
 use crate::report::{self, Finding, Format, json};
@@ -27,6 +28,8 @@ struct Analysis<'a> {
     findings: &'a [Finding],
     machine: &'a Machine,
     mappings: &'a [DeviceMapping],
+    sites: &'a [Site],
+    fault: Option<&'a Fault>,
     commands_left_out: u64,
     is_boosted: bool,
     notes: &'a [String],
@@ -44,6 +47,8 @@ pub fn render(observed: &Observed, findings: &[Finding], format: Format) -> Stri
             findings,
             machine: &observed.machine,
             mappings: &observed.mappings,
+            sites: &observed.sites,
+            fault: observed.fault.as_ref(),
             commands_left_out: observed.commands_left_out,
             is_boosted: observed.is_boosted,
             notes: &observed.notes,
@@ -62,7 +67,8 @@ fn table(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
     let head = if head.is_empty() { String::new() } else { wrap("", "", &head.join(" ")) };
     let has_more_than_lanes = observed.calls.iter().any(|call| call.bytes > 0 || call.wall_ns > 0);
     let calls = has_more_than_lanes.then(|| spent::by_kind(observed).text());
-    let mappings = (!observed.mappings.is_empty()).then(|| spent::mappings(observed).text());
+    let mappings = sites::mappings(observed).map(|grid| grid.text());
+    let places = if observed.fault.is_some() { String::new() } else { sites::text(observed) };
     let lanes = (sums.commands > 0).then(|| {
         paragraph(&lanes::summary(sums, sums.overlap_saving_ns()))
             + &lanes::text(observed.events(), sums)
@@ -71,7 +77,7 @@ fn table(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
     let notes: String = spent::footnotes(observed).iter().map(|note| paragraph(note)).collect();
 
     let layout = |in_full: usize, lanes: Option<String>, foot: &str| {
-        let mut blocks = vec![head.clone()];
+        let mut blocks = vec![head.clone(), places.clone()];
         blocks.extend(findings.iter().take(in_full).map(finding_text));
         blocks.push(findings.iter().skip(in_full).map(heading).collect());
         blocks.extend([calls.clone(), mappings.clone(), lanes].into_iter().flatten());

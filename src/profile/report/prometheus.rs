@@ -1,6 +1,8 @@
 //! A trace as Prometheus' metrics.
 
-use crate::profile::observed::{CallTotal, Observed};
+use std::collections::BTreeMap;
+
+use crate::profile::observed::{CallTotal, DeviceMapping, Observed};
 use crate::profile::timeline::Timeline;
 use crate::report::prometheus::{gauge, labels, single};
 
@@ -10,6 +12,11 @@ pub fn trace(observed: &Observed, timeline: &Timeline) -> String {
             (labels(&[("kind", call.kind.name()), ("name", &call.name)]), value(call))
         };
         gauge(name, help, observed.calls.iter().map(series))
+    };
+    let per_device = |name, help, value: fn(&DeviceMapping) -> f64| {
+        let mut sums = BTreeMap::<&str, f64>::new();
+        observed.mappings.iter().for_each(|it| *sums.entry(&it.path).or_default() += value(it));
+        gauge(name, help, sums.into_iter().map(|(path, sum)| (labels(&[("path", path)]), sum)))
     };
     let program = observed.program.as_ref();
     let emulated = f64::from(u8::from(observed.machine.is_emulated()));
@@ -31,6 +38,15 @@ pub fn trace(observed: &Observed, timeline: &Timeline) -> String {
         per_call("trace_call_bytes", "What the calls moved or mapped.", |it| it.bytes as f64),
         per_call("trace_call_seconds", "Time inside the calls.", |it| it.wall_ns as f64 / 1e9),
         per_call("trace_device_seconds", "Time by the events.", |it| it.device_ns as f64 / 1e9),
+        per_device("trace_mapping_seconds", "Time spent on a device's memory.", |it| {
+            it.wall_ns as f64 / 1e9
+        }),
+        per_device("trace_mapping_read_bytes", "What calls read from it.", |it| {
+            it.read_bytes as f64
+        }),
+        per_device("trace_mapping_written_bytes", "What calls wrote to it.", |it| {
+            it.written_bytes as f64
+        }),
     ]
     .concat()
 }

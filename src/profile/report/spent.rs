@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 
-use crate::copy::MappingType;
-use crate::profile::observed::{CallKind, CallTotal, DeviceMapping, Observed};
+use nix::sys::signal::Signal;
+
+use super::sites;
+use crate::profile::observed::{CallKind, CallTotal, Observed};
 use crate::report::grid::Grid;
 use crate::units::{self, rate, size};
 
@@ -33,10 +35,19 @@ fn share(ns: u64, observed: &Observed) -> Option<f64> {
 pub fn answer(observed: &Observed) -> Option<String> {
     let program = observed.program.as_ref()?;
     let ran = format!("{} ran for {}", program.name, time(program.wall_ns));
+    if let Some(fault) = &observed.fault {
+        return Some(format!("{ran}, and got a SIGBUS in {}.", fault.site.location()));
+    }
+    let on_mappings = sites::answer(observed);
     if observed.calls.is_empty() {
-        return Some(match observed.mappings.is_empty() {
-            true => format!("{ran}, and made no OpenCL call that socmem saw."),
-            false => format!("{ran}. It mapped device memory itself, and used no OpenCL."),
+        return Some(match on_mappings {
+            Some(spent) => format!("{ran}, and {spent}."),
+            None if observed.mappings.is_empty() => {
+                format!("{ran}, and used no device that socmem saw.")
+            }
+            None => format!(
+                "{ran}. It mapped device memory, and spent no time on it that socmem could see."
+            ),
         });
     }
     let in_calls = ACTIVITIES.map(|(kinds, words)| (observed.total(kinds, |it| it.wall_ns), words));
@@ -58,7 +69,7 @@ pub fn answer(observed: &Observed) -> Option<String> {
             time(transfer_ns)
         );
     }
-    Some(answer)
+    Some(answer + &on_mappings.map_or(String::new(), |spent| format!(" It {spent}.")))
 }
 
 /// What changes how the figures are to be read.
@@ -68,13 +79,18 @@ pub fn notices(observed: &Observed) -> Vec<String> {
         notices.push("It ran under an emulator, so no time here is a board's.".to_owned());
     }
     match observed.program.as_ref().map(|program| (program.signal, program.exit)) {
+        Some((Some(_), _)) if observed.fault.is_some() => {
+            notices.push("It died of that.".to_owned())
+        }
         Some((Some(signal), _)) => {
-            notices.push(format!("Signal {signal} ended it; this is its work so far."))
+            let name =
+                Signal::try_from(signal).map_or(format!("signal {signal}"), |it| it.to_string());
+            notices.push(format!("It died of {name}; this is its work so far."))
         }
         Some((None, exit)) if exit != 0 => notices.push(format!("It exited with status {exit}.")),
         _ => {}
     }
-    if observed.is_boosted {
+    if observed.is_boosted && !observed.calls.is_empty() {
         let boosted = observed.total(&CallKind::ALL, |call| call.boosted);
         let transfers = observed.total(&CallKind::TRANSFERS, |call| call.count);
         notices.push(format!("{boosted} of its {transfers} transfer calls went through socmem."));
@@ -110,6 +126,8 @@ pub fn sum_of(observed: &Observed, kind: CallKind) -> CallTotal {
         wall_ns: total(|call| call.wall_ns),
         device_ns: total(|call| call.device_ns),
         boosted: total(|call| call.boosted),
+        boosted_bytes: total(|call| call.boosted_bytes),
+        failed: total(|call| call.failed),
     }
 }
 
@@ -179,20 +197,4 @@ fn grid<'a>(observed: &Observed, calls: impl Iterator<Item = &'a CallTotal>) -> 
     let used = Vec::from_iter((0..headings.len()).filter(is_used));
     let all = std::iter::once(headings.map(String::from)).chain(rows);
     Grid(all.map(|row| used.iter().map(|&column| row[column].clone()).collect()).collect())
-}
-
-pub fn mappings(observed: &Observed) -> Grid {
-    let row = |mapping: &DeviceMapping| {
-        let likely_type = match mapping.likely_type {
-            _ if mapping.is_likely_registers(&observed.machine) => "registers: needs no cure",
-            Some(MappingType::StronglyOrdered) => "not cached",
-            Some(MappingType::WriteCombined) => "write-combined",
-            Some(MappingType::Cached) => "cached",
-            None => "unknown",
-        };
-        let DeviceMapping { path, offset, bytes, .. } = mapping;
-        vec![path.clone(), format!("{offset:#x}"), size(*bytes), likely_type.to_owned()]
-    };
-    let headings = ["Its mappings", "offset", "size", "likely type (inferred)"].map(String::from);
-    Grid(std::iter::once(headings.to_vec()).chain(observed.mappings.iter().map(row)).collect())
 }

@@ -70,6 +70,11 @@ impl MemoryKind {
         matches!(self, Self::Uio | Self::Mmap)
     }
 
+    /// Whether its driver hands out nothing but memory.
+    pub fn is_always_memory(self) -> bool {
+        self == Self::UDmaBuf
+    }
+
     /// Whether it is the host's own RAM, which no device can reach.
     pub fn is_host_only(self) -> bool {
         matches!(self.source(), Some(Source::Host(..)))

@@ -52,7 +52,7 @@ pub fn describe(
 /// What a program gets that maps this range of `path` itself, or `None` if that is no device of a
 /// known kind. A region's mappings are described by the same rules.
 #[cfg_attr(not(layer), allow(dead_code))]
-pub fn classify(
+pub(super) fn as_mapped(
     path: &Path,
     (offset, bytes): (u64, u64),
     o_sync: bool,

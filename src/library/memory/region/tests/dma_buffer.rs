@@ -276,7 +276,7 @@ fn a_programs_own_mapping_has_the_type_of_the_regions_that_sync_mode_selects() {
     ] {
         board.write(&format!("{DMA_BUFFER}/sync_mode"), format!("{mode}\n"));
         let system = System::read(board.root());
-        let own = classify("/dev/udmabuf0".as_ref(), (0, 4096), o_sync, &system).unwrap();
+        let own = as_mapped("/dev/udmabuf0".as_ref(), (0, 4096), o_sync, &system).unwrap();
         let described = describe(&whole(), Purpose::Benchmark, &system).into_iter();
         let (region, _) = described.into_iter().find(|it| it.0.mapping == Some(mapping)).unwrap();
         assert_eq!((own.mapping, own.declared_type), (region.mapping, region.declared_type));

@@ -1,0 +1,87 @@
+//! Threads, signals and libraries: what the sampler must know, and what the program must not see.
+
+use std::ffi::{c_int, c_void};
+use std::sync::LazyLock;
+
+use nix::libc::{self, SIG_ERR, SS_DISABLE, pthread_attr_t, pthread_t, stack_t};
+
+use super::hook::hooks;
+use crate::preload::reentry::{self, Place};
+use crate::preload::signals::keeping_errno;
+use crate::preload::{bus_error, code, sampler};
+
+type Argument = *mut c_void;
+type Routine = unsafe extern "C-unwind" fn(Argument) -> Argument;
+
+macro_rules! like_signal {
+    ($($function:ident)*) => {hooks! {$(
+        fn $function(number: c_int, handler: usize) -> usize => |next|
+            match bus_error::around(number, || next(number, handler)) {
+                (old, Some((programs, _))) if old != SIG_ERR => programs,
+                (old, _) => old,
+            };
+    )*}};
+}
+
+like_signal!(signal bsd_signal sysv_signal __sysv_signal);
+
+hooks! {
+    fn sigaction(number: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int => |next| {
+        let (status, before) = bus_error::around(number, || next(number, new, old));
+        if let (0, Some(old), Some((handler, restore_flags))) = (status, old.as_mut(), before) {
+            (old.sa_sigaction, old.sa_flags) = (handler, restore_flags(old.sa_flags));
+        }
+        status
+    };
+
+    fn sigaltstack(new: *const stack_t, old: *mut stack_t) -> c_int => |next| {
+        let status = next(new, old);
+        if let Some(old) = old.as_mut().filter(|old| status == 0 && sampler::is_lent(old)) {
+            *old = stack_t { ss_sp: std::ptr::null_mut(), ss_flags: SS_DISABLE, ss_size: 0 };
+        }
+        keeping_errno(sampler::lend_stack);
+        status
+    };
+
+    fn pthread_create(thread: *mut pthread_t, attributes: *const pthread_attr_t, routine: Routine, argument: Argument)
+        -> c_int => |next| {
+        if reentry::place() == Place::Locked || sampler::recorder().is_none() {
+            return next(thread, attributes, routine, argument);
+        }
+        let start = Box::into_raw(Box::new((routine, argument)));
+        let status = next(thread, attributes, run_sampled, start.cast());
+        if status != 0 {
+            drop(Box::from_raw(start));
+        }
+        sampler::keep_handler();
+        status
+    };
+
+    fn dlclose(library: *mut c_void) -> c_int => |next| {
+        let status = next(library);
+        if reentry::place() != Place::Layer {
+            keeping_errno(code::forget);
+        }
+        status
+    };
+}
+
+/// It keeps nothing to drop, since `pthread_exit` and cancellation unwind through it.
+unsafe extern "C-unwind" fn run_sampled(start: Argument) -> Argument {
+    extern "C" fn at_exit(_: Argument) {
+        sampler::remove_this_thread();
+    }
+    static EXIT_KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: the layer is never unloaded, so the function stays.
+        (unsafe { libc::pthread_key_create(&mut key, Some(at_exit)) } == 0).then_some(key)
+    });
+    // SAFETY: it is the box that the hook made for this thread, and the routine gets its own argument.
+    unsafe {
+        let (routine, argument) = *Box::from_raw(start.cast::<(Routine, Argument)>());
+        if EXIT_KEY.is_some_and(|key| libc::pthread_setspecific(key, std::ptr::dangling()) == 0) {
+            sampler::add_this_thread();
+        }
+        routine(argument)
+    }
+}

@@ -1,0 +1,47 @@
+//! The OpenCL calls and commands of a capture.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::preload::capture::{Capture, Row, RowCounters, Timed};
+use crate::profile::observed::{CallKind, CallTotal, Command, Observed};
+use crate::profile::timeline::{Event, EventKind};
+
+pub fn add(capture: &Capture, observed: &mut Observed) {
+    let total = |(number, row, counters): (u32, &Row, &RowCounters)| {
+        let name = row.name.text();
+        let total = CallTotal {
+            kind: CallKind::ALL.get(row.kind as usize).copied().unwrap_or_default(),
+            name: if name.is_empty() { "(all the rest)".to_owned() } else { name },
+            count: counters.count.load(Relaxed),
+            bytes: counters.bytes.load(Relaxed),
+            wall_ns: counters.wall_ns.load(Relaxed),
+            device_ns: counters.device_ns.load(Relaxed),
+            boosted: counters.boosted.load(Relaxed),
+            boosted_bytes: counters.boosted_bytes.load(Relaxed),
+            failed: counters.failed.load(Relaxed),
+        };
+        (number, total)
+    };
+    let mut rows = Vec::from_iter(capture.rows.entries().map(total));
+    rows.sort_by_key(|(_, call)| (call.kind as u8, call.name.clone()));
+    let places: HashMap<u32, u32> = rows.iter().map(|row| row.0).zip(0..).collect();
+    observed.calls = rows.into_iter().map(|(_, total)| total).collect();
+
+    let command = |Timed { row, queue, bytes, call_ns, start_ns, end_ns, .. }| {
+        let call = *places.get(&row)?;
+        let kind = match observed.calls[call as usize].kind {
+            CallKind::Write => EventKind::Write,
+            CallKind::Read => EventKind::Read,
+            CallKind::Kernel => EventKind::Kernel,
+            _ => EventKind::Other,
+        };
+        let event = Event { kind, queue: Some(queue), start_ns, end_ns, call_ns: Some(call_ns) };
+        Some(Command { event, call, bytes })
+    };
+    let commands = Vec::from_iter(capture.commands.kept().filter_map(command));
+    observed.commands_left_out = capture.commands.seen().saturating_sub(commands.len() as u64);
+    observed.commands = commands;
+    observed.device_clock_lag_ns =
+        Some(capture.device_clock_lag_ns.load(Relaxed)).filter(|&it| it != 0);
+}

@@ -1,0 +1,110 @@
+//! The places in a program that use device memory.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DeviceMapping, Observed};
+use crate::copy::MappingType;
+use crate::profile::code::Place;
+
+/// One kind of access, from one place, to one mapping.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Site {
+    #[serde(flatten)]
+    pub place: Place,
+    /// The library's function that made the access for the program, such as `memcmp`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inside: Option<String>,
+    /// An index into `Observed::mappings`. An OpenCL call has none.
+    pub mapping: Option<u32>,
+    /// The call's name, or `load` or `store`.
+    pub access: String,
+    /// It writes the mapping, and reads none.
+    pub is_write: bool,
+    /// It reads one address again and again, as a wait for a flag does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_polling: bool,
+    pub count: Option<u64>,
+    pub bytes: Option<u64>,
+    pub wall_ns: u64,
+    /// The part of that in which a system call waited for a disk or a peer.
+    pub waiting_ns: u64,
+    pub boosted: u64,
+    pub failed: u64,
+    /// OpenCL's code for the last failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<i32>,
+}
+
+/// One call, by the host's clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HostCall {
+    /// An index into `Observed::sites`.
+    pub site: u32,
+    pub thread: u32,
+    pub bytes: u64,
+    pub start_ns: u64,
+    pub end_ns: u64,
+}
+
+/// The SIGBUS on a device mapping that ended the program.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fault {
+    /// It has no counts or times.
+    pub site: Site,
+    /// From the start of the mapping.
+    pub offset: u64,
+    pub is_unaligned: bool,
+    /// What the address had to be a multiple of.
+    pub access_bytes: Option<u32>,
+    pub instruction: Option<String>,
+}
+
+impl Site {
+    pub fn is_call(&self) -> bool {
+        self.count.is_some()
+    }
+
+    /// The time in which the CPU worked.
+    pub fn busy_ns(&self) -> u64 {
+        self.wall_ns.saturating_sub(self.waiting_ns)
+    }
+
+    /// `grab_frame (grab.c:31)`, or as much of that as is known.
+    pub fn location(&self) -> String {
+        let Place { function, file, line, object, address } = &self.place;
+        let object = object.rsplit('/').next().unwrap_or_default();
+        match (function, file.as_ref().zip(*line)) {
+            (Some(function), Some((file, line))) => format!("{function} ({file}:{line})"),
+            (Some(function), None) => format!("{function} ({object})"),
+            (None, Some((file, line))) => format!("{file}:{line}"),
+            (None, None) if object.is_empty() => "an unknown place".to_owned(),
+            (None, None) => format!("{object}+{address:#x}"),
+        }
+    }
+}
+
+impl Observed {
+    pub fn mapping_of(&self, site: &Site) -> Option<&DeviceMapping> {
+        self.mappings.get(site.mapping? as usize)
+    }
+
+    /// Whether the site waits for memory that is not cached, where a faster way could exist.
+    pub fn is_slow(&self, site: &Site) -> bool {
+        let is_data =
+            |it: &&DeviceMapping| !site.is_polling && !it.is_likely_registers(&self.machine);
+        match self.mapping_of(site).filter(is_data).and_then(|it| it.likely_type) {
+            Some(MappingType::StronglyOrdered) => true,
+            Some(MappingType::WriteCombined) => !site.is_write,
+            Some(MappingType::Cached) | None => false,
+        }
+    }
+
+    /// Threads work side by side, so a share is of the run or of all that was seen, whichever is longer.
+    pub fn share_of_run(&self, ns: u64) -> f64 {
+        let on_mappings = self.sites.iter().filter(|it| it.mapping.is_some()).map(|it| it.wall_ns);
+        let run_ns = self.program.as_ref().map_or(0, |it| it.wall_ns);
+        ns as f64 / on_mappings.fold(0, u64::saturating_add).max(run_ns).max(ns).max(1) as f64
+    }
+}
