@@ -38,6 +38,7 @@ pub fn trace(bytes: &[u8]) {
         Err(error) => assert_one_line(error),
         Ok(observed) => {
             assert!(observed.commands.iter().all(|it| (it.call as usize) < observed.calls.len()));
+            assert!(observed.host_calls.iter().all(|it| (it.site as usize) < observed.sites.len()));
             // socmem's own trace keeps whatever the runtime said, for `events-unusable` to name.
             let is_saved = memchr::memmem::find(bytes, b"socmem_trace").is_some();
             let is_possible = observed.events().all(|it| it.start_ns <= it.end_ns);

@@ -80,13 +80,16 @@ pub fn read(mut source: Source, start: Start) -> Result<Observed, TraceError> {
         };
         source.advance(length);
     }
-    trace.finish()
+    match trace.saved {
+        Some(saved) => saved.finish().map_err(|problem| problem.at(source.line())),
+        None => trace.finish(),
+    }
 }
 
 #[derive(Default)]
 struct Trace {
     /// From the head of socmem's own trace on.
-    saved: Option<Observed>,
+    saved: Option<saved::Reader>,
     device: Collector,
     /// What lies on threads and is no OpenCL call. In a home-made trace, these are the commands.
     on_threads: Collector,
@@ -127,10 +130,10 @@ impl Trace {
             if self.saved.is_some() || !self.device.commands.is_empty() {
                 return Err(Problem::SecondTrace);
             }
-            self.saved = Some(Observed::default());
+            self.saved = Some(saved::Reader::default());
         }
         match &mut self.saved {
-            Some(observed) => saved::take(observed, &entry.ph, &entry.name, text),
+            Some(saved) => saved.take(&entry.ph, &entry.name, text),
             None => self.take_foreign(entry),
         }
     }
@@ -188,9 +191,6 @@ impl Trace {
     }
 
     fn finish(mut self) -> Result<Observed, TraceError> {
-        if let Some(observed) = self.saved {
-            return Ok(observed);
-        }
         self.calls.sort_unstable();
         for (id, place) in self.transfers {
             let call = self.calls.binary_search_by_key(&id, |&(id, _)| id).ok();

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::error::Problem;
 use super::kind::{self, Named};
-use super::limits::{LONGEST_NAME, MOST_NAMES};
+use super::limits::{MOST_NAMES, cut_name};
 use super::{CallKind, CallTotal, Command, Observed, push};
 use crate::profile::timeline::{Event, EventKind};
 
@@ -26,7 +26,7 @@ impl Collector {
     /// The number for a command's `call`.
     pub fn number(&mut self, named: Option<Named>, name: &str) -> u32 {
         let named = named.filter(|&named| named != Named::Surely(EventKind::Kernel));
-        let name = name.char_indices().nth(LONGEST_NAME).map_or(name, |(end, _)| &name[..end]);
+        let name = cut_name(name);
         let mut known = self.numbers.get(name).into_iter().flatten().copied();
         match known.find(|&number| self.names[number as usize].0 == named) {
             Some(number) => number,

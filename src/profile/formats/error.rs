@@ -60,6 +60,8 @@ pub enum Problem {
     SecondTrace,
     #[error("the command has no {0}")]
     Missing(&'static str),
+    #[error("the trace refers to {0} {1}, which it does not list; it was edited or cut short")]
+    NotListed(&'static str, u32),
     #[error("{0} is not a time")]
     NotATime(Excerpt),
     #[error("the time {0} is negative")]

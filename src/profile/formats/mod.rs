@@ -27,7 +27,7 @@ pub use number::{Mark, Unit};
 pub use saved::to_chrome;
 pub use source::Source;
 
-use crate::profile::observed::{CallKind, CallTotal, Command, Machine, Observed, Program};
+use crate::profile::observed::{CallKind, CallTotal, Command, Observed};
 use crate::profile::timeline::{Event, EventKind};
 
 /// What the user says of a table that does not say it itself.

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::memory::MemoryKind;
-use crate::profile::observed::DeviceMapping;
+use crate::profile::observed::{DeviceMapping, Fault, HostCall, Program, Site};
 use crate::profile::timeline::EventKind::{Kernel, Other, Read, Write};
 use crate::profile::timeline::tests::{events, stratix_events};
 
@@ -430,7 +430,12 @@ fn a_saved_trace_comes_back_whole() {
     observed.mappings.push(DeviceMapping { source: MemoryKind::UDmaBuf, ..Default::default() });
     observed.notes.push("A note.".into());
     (observed.is_boosted, observed.commands_left_out) = (true, 7);
-    for observed in [observed, Observed::default()] {
+    let mut long = with_host_calls();
+    let name = "\"\u{1}\u{20ac}".repeat(100_000);
+    long.program =
+        Some(Program { arguments: vec![name.clone()], name: name.clone(), ..Default::default() });
+    (long.calls[0].name, long.sites[0].place.function) = (name.clone(), Some(name));
+    for observed in [observed, with_host_calls(), long, Observed::default()] {
         let text = to_chrome(&observed);
         assert!(
             serde_json::from_str::<serde_json::Value>(&text).unwrap()["traceEvents"].is_array()
@@ -438,6 +443,62 @@ fn a_saved_trace_comes_back_whole() {
         assert!(!is_record(&Source::new(text.as_bytes()).unwrap()));
         assert_eq!(observe_with(text, Hints::default()), Ok(observed));
     }
+}
+
+/// The device's write runs from 100 to 600 us by its own clock, which is 1 ms behind the host's.
+fn with_host_calls() -> Observed {
+    let mut site = Site { access: "memcpy".into(), mapping: Some(0), ..Site::default() };
+    (site.place.function, site.place.file) = (Some("grab".into()), Some("grab.c".into()));
+    site.place.line = Some(31);
+    let call = |thread, start_ns| HostCall {
+        site: 0,
+        thread,
+        bytes: 64,
+        start_ns,
+        end_ns: start_ns + 500,
+    };
+    Observed {
+        mappings: vec![DeviceMapping::default()],
+        fault: Some(Fault { site: site.clone(), offset: 3, ..Fault::default() }),
+        sites: vec![site],
+        host_calls: vec![call(7, 1_090_000), call(9, 1_200_000)],
+        device_clock_lag_ns: Some(1_000_000),
+        ..observe_with(CHROME, Hints::default()).unwrap()
+    }
+}
+
+#[test]
+fn a_viewer_gets_the_hosts_calls_on_one_clock_with_the_commands() {
+    let trace: serde_json::Value = serde_json::from_str(&to_chrome(&with_host_calls())).unwrap();
+    let slices = trace["traceEvents"].as_array().unwrap().iter().filter(|it| it["ph"] != "M");
+    let row = |it: &serde_json::Value| {
+        let name = it["name"].as_str().unwrap_or("end");
+        format!("{name}, track {}, {} us", it["tid"], it["ts"].as_f64().unwrap())
+    };
+    let expected = [
+        "memcpy in grab (grab.c:31), track 1, 0 us",
+        "end, track 1, 0.5 us",
+        "memcpy in grab (grab.c:31), track 2, 110 us",
+        "end, track 2, 110.5 us",
+        "clEnqueueWriteBuffer, track 3, 10 us",
+        "divide, track 4, 560.5 us",
+    ];
+    assert_eq!(Vec::from_iter(slices.map(row)), expected);
+}
+
+#[test]
+fn a_saved_traces_indices_are_checked() {
+    let damaged = |damage: fn(&mut Observed)| {
+        let mut observed = with_host_calls();
+        damage(&mut observed);
+        to_chrome(&observed)
+    };
+    assert_refused(&damaged(|it| it.host_calls[1].site = 1), "refers to site 1, which");
+    assert_refused(&damaged(|it| it.host_calls[1].end_ns = 1), "before it starts");
+    assert_refused(&damaged(|it| it.commands[1].call = 9), "refers to call 9");
+    assert_refused(&damaged(|it| it.sites[0].mapping = Some(1)), "refers to mapping 1");
+    let fault = damaged(|it| it.fault.as_mut().unwrap().site.mapping = Some(2));
+    assert_refused(&fault, "refers to mapping 2");
 }
 
 /// `ns` in a unit of 10^`power` nanoseconds.

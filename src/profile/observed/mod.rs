@@ -1,5 +1,6 @@
 //! What was seen of a program, live or in a file. Findings and reports know nothing else of it.
 
+mod clock;
 mod mapping;
 mod site;
 mod work;
@@ -15,26 +16,34 @@ pub use crate::preload::capture::CallKind;
 use crate::profile::timeline::{Event, EventKind};
 use crate::system::Chip;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// `--save` keeps every field. Those that serde skips get an event for each row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Observed {
     /// `None` for other tools' traces.
     pub program: Option<Program>,
     pub machine: Machine,
     /// Exact totals, one row for each kind and name.
+    #[serde(skip)]
     pub calls: Vec<CallTotal>,
     /// In any order. A live trace keeps only the first ones, and may have none.
+    #[serde(skip)]
     pub commands: Vec<Command>,
     pub commands_left_out: u64,
+    #[serde(skip)]
     pub mappings: Vec<DeviceMapping>,
     /// The costliest first.
+    #[serde(skip)]
     pub sites: Vec<Site>,
     /// The first of the calls that were timed. Of short calls, only one in many is.
+    #[serde(skip)]
     pub host_calls: Vec<HostCall>,
     /// The host's clock less the device's.
     pub device_clock_lag_ns: Option<i64>,
     pub fault: Option<Fault>,
     pub is_boosted: bool,
     /// Whole sentences, for the foot of the report.
+    #[serde(skip)]
     pub notes: Vec<String>,
 }
 
