@@ -30,6 +30,10 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
     /// Whether the report can be written. Worth knowing before a long run.
     pub fn check(&self) -> Result<(), Failure> {
         self.path.as_deref().map_or(Ok(()), |path| check("--output", path))

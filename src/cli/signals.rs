@@ -15,7 +15,7 @@ pub fn is_ignored(signal: c_int) -> bool {
 }
 
 /// With SIGCHLD ignored, the kernel discards a child's exit status, and waiting for it fails.
-/// Any handler ends that, for the children too.
+/// Any handler ends that. A traced program gets the ignored signal back.
 pub fn keep_exit_statuses() -> io::Result<()> {
     if is_ignored(SIGCHLD) {
         signal_hook::flag::register(SIGCHLD, Arc::default())?;

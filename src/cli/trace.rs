@@ -39,7 +39,7 @@ pub fn boost(args: BoostArgs) -> Outcome {
     if !args.print_env {
         return run(args.run, true);
     }
-    let variables = launch::variables(true, false).map_err(Failure::unavailable)?;
+    let variables = launch::service_variables().map_err(Failure::unavailable)?;
     let lines =
         variables.iter().map(|(name, value)| format!("{name}={}\n", value.to_string_lossy()));
     args.run.output.write(&String::from_iter(lines)).map(|()| true)
@@ -53,9 +53,15 @@ pub fn run(args: Args, boosts: bool) -> Outcome {
     args.output.check()?;
     args.save.as_deref().map(|path| output::check("--save", path)).transpose()?;
     let needs_timeline = args.save.is_some() || args.output.format == report::Format::Html;
-    let (observed, status) = launch::run(&args.words, boosts, needs_timeline, !args.no_sampling)
-        .map_err(Failure::bad_input)?;
-    if observed.calls.is_empty() && observed.mappings.is_empty() {
+    let report_paths = Vec::from_iter(args.output.path().into_iter().chain(args.save.as_deref()));
+    let (observed, status) =
+        launch::run(&args.words, boosts, needs_timeline, !args.no_sampling, &report_paths)
+            .map_err(Failure::bad_input)?;
+    let Some(observed) = observed else { launch::end_as(status) };
+    let saw_nothing = observed.calls.is_empty() && observed.mappings.is_empty();
+    if saw_nothing && observed.notes.iter().any(|it| it == launch::BACKGROUND_NOTE) {
+        log::error!("nothing was seen so far. {}", launch::BACKGROUND_NOTE);
+    } else if saw_nothing {
         log::error!(
             "nothing was seen: {:?} mapped no device and made no OpenCL call, or it cleared LD_PRELOAD",
             args.words[0]

@@ -12,8 +12,7 @@ use nix::unistd::Pid;
 
 use crate::common::program::Program;
 use crate::common::{Sandbox, exits, stderr, stdout};
-use crate::made_up::Board;
-use crate::{build, finding, report, total, under};
+use crate::{build, report, total, under};
 
 #[test]
 fn each_call_is_counted_once_however_the_program_reaches_opencl() {
@@ -71,11 +70,9 @@ fn a_full_disk_changes_nothing_for_the_program() {
 
 #[test]
 fn the_printed_variables_boost_a_service() {
-    let mut print = Sandbox::new().socmem("boost --print-env");
-    let lines = stdout(&exits(
-        print.current_dir("/").env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")),
-        0,
-    ));
+    let sandbox = Sandbox::new();
+    let mut print = sandbox.socmem("boost --print-env");
+    let lines = stdout(&exits(print.env("XDG_CACHE_HOME", sandbox.path("cache")), 0));
     let card = crate::stand_in::StandIn::generic().set("LINK_RATE", 10e9);
     let program = Program::alone("cc", "tests/layer/writes.c", card.library().to_str().unwrap());
     let mut service = card.apply(program.command());

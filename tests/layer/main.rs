@@ -9,8 +9,10 @@ mod socrates;
 #[path = "../stand_in/mod.rs"]
 mod stand_in;
 
+mod as_alone;
 mod devices;
 mod launching;
+mod service_layer;
 mod unchanged;
 mod vendor;
 
