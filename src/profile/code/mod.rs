@@ -1,54 +1,16 @@
-//! From places in a program's files to its functions and instructions.
+//! Reads the traced program's code: which line an address is, and what its instructions access.
 
-use std::path::Path;
+mod access;
+mod cache_sync;
+mod decode;
+mod elf;
+mod symbols;
+#[cfg(test)]
+mod tests;
+mod thread;
+mod values;
+mod window;
 
-use serde::{Deserialize, Serialize};
-
-use crate::preload::capture::Snapshot;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Place {
-    pub function: Option<String>,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub object: String,
-    pub address: u64,
-}
-
-#[derive(Default)]
-pub struct Symbols {}
-
-impl Symbols {
-    pub fn place(&mut self, object: &Path, _modified_s: i64, file_offset: u64) -> Place {
-        Place {
-            object: object.to_string_lossy().into_owned(),
-            address: file_offset,
-            ..Place::default()
-        }
-    }
-    pub fn unreadable(&self) -> Vec<String> {
-        Vec::new()
-    }
-}
-
-pub struct Access {
-    pub mapping: u32,
-    pub is_store: bool,
-    pub distance: i64,
-    pub is_polling: bool,
-}
-pub struct Instruction {
-    pub is_store: bool,
-    pub bytes: Option<u32>,
-    pub text: String,
-}
-pub fn sampled_access(_: &Snapshot, _varying: u32, _count: u32) -> Option<Access> {
-    None
-}
-pub fn faulting_instruction(_: &Snapshot) -> Option<Instruction> {
-    None
-}
-pub fn has_cache_sync(_: &Path) -> Option<bool> {
-    None
-}
+pub use access::{faulting_instruction, sampled_access};
+pub use cache_sync::has_cache_sync;
+pub use symbols::{Place, Symbols};
