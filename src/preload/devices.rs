@@ -1,24 +1,68 @@
 //! The device mappings that are alive in this process.
 
+use std::ffi::c_int;
 use std::ops::Range;
 
+use nix::libc::{PROT_READ, PROT_WRITE};
+
+use super::boost::Booster;
 use super::filter::Filter;
 use super::lock;
 use super::mappings::{Live, Mappings};
+use crate::copy::Direction;
 
 /// Linux gives a process 65,530 mappings by default.
 static LIVE: Mappings<65536> = Mappings::new();
 static FILTER: Filter = Filter::new();
 
-/// What the layer knows of one mapping.
+/// What the layer knows of one mapping: its number in the capture, its booster's, and three flags.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Device(pub u32);
 
+const BOOSTER_SHIFT: u32 = 16;
+const IS_REGISTERS: u32 = 1 << 24;
+const IS_READABLE: u32 = 1 << 25;
+const IS_WRITABLE: u32 = 1 << 26;
+
 impl Device {
+    pub fn new(number: u32, booster: u8, is_registers: bool) -> Self {
+        Self(
+            number
+                | u32::from(booster) << BOOSTER_SHIFT
+                | if is_registers { IS_REGISTERS } else { 0 },
+        )
+    }
+
+    /// `access` is as for `mprotect`.
+    pub fn with_access(self, access: c_int) -> Self {
+        let flag = |bit, flag| if access & bit != 0 { flag } else { 0 };
+        Self(
+            self.0 & !(IS_READABLE | IS_WRITABLE)
+                | flag(PROT_READ, IS_READABLE)
+                | flag(PROT_WRITE, IS_WRITABLE),
+        )
+    }
+
     /// One more than its number in the capture, or 0.
     #[inline(always)]
     pub fn number(self) -> u32 {
-        self.0
+        self.0 % (1 << BOOSTER_SHIFT)
+    }
+
+    /// `None` unless its calls are to be boosted.
+    #[inline(always)]
+    pub fn booster(self) -> Option<&'static Booster> {
+        Booster::numbered((self.0 >> BOOSTER_SHIFT) as u8)
+    }
+
+    #[inline(always)]
+    pub fn is_registers(self) -> bool {
+        self.0 & IS_REGISTERS != 0
+    }
+
+    #[inline(always)]
+    pub fn allows(self, direction: Direction) -> bool {
+        self.0 & if direction == Direction::Read { IS_READABLE } else { IS_WRITABLE } != 0
     }
 }
 
@@ -45,6 +89,15 @@ pub fn add(addresses: Range<usize>, device: Device) {
             FILTER.add(&addresses);
         }
     });
+}
+
+/// Notes what `mprotect` has made of any mappings there.
+pub fn protect(mut addresses: Range<usize>, access: c_int) {
+    while let Some(Live { addresses: found, tag }) = LIVE.within(&addresses) {
+        let part = found.start.max(addresses.start)..found.end.min(addresses.end);
+        addresses.end = part.start;
+        add(part, Device(tag as u32).with_access(access));
+    }
 }
 
 /// Gives whether there was any.

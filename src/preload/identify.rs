@@ -9,12 +9,13 @@ use std::path::Path;
 
 use nix::libc;
 
+use super::boost::Booster;
 use super::capture::Mapped;
 use super::devices::Device;
 use super::reentry::{self, Place};
 use super::settings::SETTINGS;
 use super::stack::on_large_stack;
-use crate::memory::{Classified, Driver, classify, classify_unmapped};
+use crate::memory::{Classified, Contents, Driver, classify, classify_unmapped};
 use crate::per_process::PerProcess;
 use crate::system::System;
 
@@ -109,8 +110,14 @@ fn enter(
     Use { offset, bytes, is_writable, is_mapped, is_runtimes }: Use,
     o_sync: bool,
 ) -> Device {
+    let booster = if is_mapped { Booster::find_or_add(&device) } else { 0 };
+    let is_registers = device.contents == Contents::Registers;
     let mapped = Mapped { offset, bytes, o_sync, is_writable, is_mapped, is_runtimes, device };
-    Device(SETTINGS.recorder.map_or(0, |recorder| recorder.mapping(&mapped)))
+    Device::new(
+        SETTINGS.recorder.map_or(0, |recorder| recorder.mapping(&mapped)),
+        booster,
+        is_registers,
+    )
 }
 
 /// Empty if it cannot be read.

@@ -12,11 +12,15 @@
 pub mod capture;
 
 #[cfg(layer)]
+mod boost;
+#[cfg(layer)]
 mod bus_error;
 #[cfg(layer)]
 mod caller;
 #[cfg(layer)]
 mod code;
+#[cfg(any(layer, test))]
+mod contest;
 #[cfg(layer)]
 mod context;
 #[cfg(layer)]

@@ -106,6 +106,16 @@ impl Recorder {
         add(&tally.bytes, bytes);
     }
 
+    /// `own_cost` is in nanoseconds a byte, or 0 if the program's own way has not been timed.
+    pub fn count_as_boosted(self, site: u32, bytes: u64, own_cost: f32) {
+        let counters = self.0.sites.counters(site);
+        counters.boosted.fetch_add(1, Relaxed);
+        if own_cost > 0.0 {
+            counters.compared_bytes.fetch_add(bytes, Relaxed);
+            counters.alone_ns.fetch_add((own_cost * bytes as f32) as u64, Relaxed);
+        }
+    }
+
     /// Samples with one `hash` are alike in all that decides where their time belongs.
     pub fn sample(self, hash: u64, snapshot: &Snapshot, ns: u64) {
         let Some(number) = self.0.samples.claim(hash, Room::Reserve, || *snapshot) else { return };

@@ -9,11 +9,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use nix::time::ClockId;
 
 use super::caller::Caller;
-use super::capture::HostCall;
+use super::capture::{HostCall, PassedOn};
 use super::code::{self, Origin};
 use super::devices::Device;
 use super::recorder::Recorder;
 use super::reentry::{STATE, State};
+use super::settings::SETTINGS;
 use super::signals::keeping_errno;
 use crate::copy::clock;
 
@@ -68,6 +69,40 @@ pub struct Access {
     pub may_wait: bool,
 }
 
+/// How a call was made.
+#[derive(Clone, Copy)]
+pub struct Made {
+    bytes: usize,
+    /// If it went socmem's way: the nanoseconds a byte of the program's own, or 0 if they are unknown.
+    own_cost: Option<f32>,
+    passed_on: Option<PassedOn>,
+}
+
+impl Made {
+    #[inline(always)]
+    pub fn boosted(bytes: usize, own_cost: f32) -> Self {
+        Self { bytes, own_cost: Some(own_cost), passed_on: None }
+    }
+
+    #[inline(always)]
+    pub fn passed_on(bytes: usize, why: PassedOn) -> Self {
+        Self::unboosted(bytes, Some(why))
+    }
+
+    #[inline(always)]
+    pub fn unboosted(bytes: usize, passed_on: Option<PassedOn>) -> Self {
+        Self { bytes, own_cost: None, passed_on }
+    }
+
+    #[inline(always)]
+    fn count(self, recorder: Recorder, Recent { site, is_owner, .. }: Recent) {
+        recorder.count(site.into(), is_owner, self.bytes as u64);
+        if let Some(own_cost) = self.own_cost {
+            recorder.count_as_boosted(site.into(), self.bytes as u64, own_cost);
+        }
+    }
+}
+
 impl Access {
     #[inline(always)]
     fn mappings(&self) -> [u32; 2] {
@@ -81,25 +116,36 @@ impl Access {
         (place ^ (read << 11 | written).wrapping_mul(0x85eb_ca6b)).wrapping_mul(0x9e37_79b1) | 1
     }
 
-    /// `make` makes the call, and also gives the bytes that it moved. It may unwind or never return.
+    /// `make` makes the program's call, and is told whether it is being timed. It may unwind or never
+    /// return. `pass_on` makes one that is part of another call, or that touches no device after all.
     #[inline(always)]
-    pub fn follow<R>(&self, recorder: Recorder, make: impl FnOnce() -> (R, usize)) -> R {
+    pub fn follow<R>(
+        &self,
+        make: impl FnOnce(bool) -> (R, Made),
+        pass_on: impl FnOnce() -> R,
+    ) -> R {
         // SAFETY: neither has a destructor, so both last as long as this thread.
         let (state, recent) =
             unsafe { (&*STATE.with(|it| &raw const *it), &*RECENT.with(|it| &raw const *it)) };
-        if state.is_inside_call(self.caller.stack) || state.is_in_opencl() {
-            return make().0;
+        if self.read.or(self.written).is_none()
+            || state.is_inside_call(self.caller.stack)
+            || state.is_in_opencl()
+        {
+            return pass_on();
         }
+        let Some(recorder) = SETTINGS.recorder else {
+            return self.marked(state, UNCOUNTED, || make(false)).0;
+        };
         let key = self.key();
         let place = &recent[key as usize >> 27];
         let known = place.get();
         if known.key != key || self.len >= known.bytes_left as usize {
             return self.follow_timed(recorder, state, place, make);
         }
-        let (outcome, bytes) = self.marked(state, known.site, make);
-        place.set(Recent { bytes_left: known.bytes_left - bytes.max(1) as u32, ..known });
+        let (outcome, made) = self.marked(state, known.site, || make(false));
+        place.set(Recent { bytes_left: known.bytes_left - made.bytes.max(1) as u32, ..known });
         if known.site != UNCOUNTED {
-            recorder.count(known.site.into(), known.is_owner, bytes as u64);
+            made.count(recorder, known);
         }
         outcome
     }
@@ -119,20 +165,20 @@ impl Access {
         recorder: Recorder,
         state: &State,
         place: &Cell<Recent>,
-        make: impl FnOnce() -> (R, usize),
+        make: impl FnOnce(bool) -> (R, Made),
     ) -> R {
         let known = self.marked(state, UNCOUNTED, || self.recall(recorder, place));
         if known.site == UNCOUNTED {
             place.set(Recent { bytes_left: u32::MAX, ..known });
-            return self.marked(state, UNCOUNTED, make).0;
+            return self.marked(state, UNCOUNTED, || make(false)).0;
         }
         let cpu_ns = || self.may_wait.then(|| clock::read_ns(ClockId::CLOCK_THREAD_CPUTIME_ID));
         let (cpu_before_ns, start_ns) = (cpu_ns(), clock::now_ns());
-        let (outcome, bytes) = self.marked(state, known.site, make);
+        let (outcome, made) = self.marked(state, known.site, || make(true));
         let end_ns = clock::now_ns();
         let ran_ns =
             cpu_ns().zip(cpu_before_ns).map(|(after, before)| after.saturating_sub(before));
-        place.set(self.add_timed(recorder, known, bytes, (start_ns, end_ns), ran_ns));
+        place.set(self.add_timed(recorder, known, made, (start_ns, end_ns), ran_ns));
         outcome
     }
 
@@ -140,11 +186,11 @@ impl Access {
         &self,
         recorder: Recorder,
         known: Recent,
-        bytes: usize,
+        made: Made,
         (start_ns, end_ns): (u64, u64),
         ran_ns: Option<u64>,
     ) -> Recent {
-        let (site, cost_ns) = (u32::from(known.site), clock::cost_ns() as u64);
+        let (site, bytes, cost_ns) = (u32::from(known.site), made.bytes, clock::cost_ns() as u64);
         let ns = end_ns.saturating_sub(start_ns + cost_ns).max(1);
         let ns_per_byte = ns as f32 / bytes.max(1) as f32;
         // This call may have been interrupted, so the earlier ones get no more than has passed.
@@ -155,10 +201,14 @@ impl Access {
         if let Some(ran_ns) = ran_ns {
             let waiting_share = ns.saturating_sub(ran_ns) as f32 / ns as f32;
             counters.waiting_ns.fetch_add((all_ns as f32 * waiting_share) as u64, Relaxed);
-        } else if bytes >= LEAST_RATED_BYTES && ns >= 4 * clock::grain_ns() as u64 {
+        } else if made.own_cost.is_none()
+            && bytes >= LEAST_RATED_BYTES
+            && ns >= 4 * clock::grain_ns() as u64
+        {
             counters.best_bytes_per_s.fetch_max((1e9 / ns_per_byte) as u64, Relaxed);
         }
-        recorder.count(site, known.is_owner, bytes as u64);
+        made.count(recorder, known);
+        made.passed_on.inspect(|&why| counters.passed_on.store(why as u32, Relaxed));
         let thread = thread_number(recorder);
         recorder.0.host_calls.add(HostCall { site, thread, bytes: bytes as u64, start_ns, end_ns });
         // A rest that varies keeps a program's own rhythm from always showing the same call.

@@ -4,7 +4,7 @@ use nix::libc;
 
 use super::settings::SETTINGS;
 use super::signals::keeping_errno;
-use super::{code, descriptors, lock, sampler, sites};
+use super::{boost, code, descriptors, lock, sampler, sites};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -30,6 +30,9 @@ extern "C" fn start() {
     if keeping_errno(|| SETTINGS.is_on()) {
         // SAFETY: the handlers allocate nothing, and the layer is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
+        if SETTINGS.boosts {
+            keeping_errno(boost::prepare);
+        }
         sampler::add_this_thread();
         if SETTINGS.recorder.is_some() {
             descriptors::watch();

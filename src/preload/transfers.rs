@@ -1,38 +1,32 @@
 //! A program's `read`, `write` or the like, where either end may be a device.
 
-use std::ffi::c_int;
-
-use nix::libc::iovec;
-
-use super::caller::Caller;
-use super::settings::SETTINGS;
-use super::sites::Access;
-use super::{descriptors, devices};
-
-pub struct Transfer<'a> {
-    pub name: &'static str,
-    pub caller: Caller,
-    pub file: c_int,
-    /// The bytes go from the program's memory to the file.
-    pub is_output: bool,
-    pub pieces: &'a [iovec],
-}
+use super::boost::transfers::OwnCall;
+pub use super::boost::transfers::Transfer;
+use super::capture::PassedOn;
+use super::descriptors;
+use super::sites::{Access, Made};
 
 impl Transfer<'_> {
-    /// `own` makes the program's call on those pieces, and gives the bytes that it moved, or -1.
     #[inline(never)]
-    pub fn make(&self, own: &dyn Fn(&[iovec]) -> isize) -> isize {
-        let Self { name, caller, file, is_output, pieces } = *self;
-        let len = pieces.iter().map(|it| it.iov_len).fold(0, usize::saturating_add);
-        let in_memory = pieces.iter().find_map(|it| devices::at(it.iov_base.addr())).map(|it| it.0);
-        let in_file = descriptors::device(file, len);
-        let Some(recorder) = in_memory.or(in_file).and_then(|_| SETTINGS.recorder) else {
-            return own(pieces);
-        };
+    pub fn make(&self, own: OwnCall) -> isize {
+        let Self { name, caller, file, is_output, pieces, .. } = *self;
+        let (len, found) = (self.len(), self.device());
+        let (in_memory, in_file) = (found.map(|it| it.0), descriptors::device(file, len));
         let (read, written) = if is_output { (in_memory, in_file) } else { (in_file, in_memory) };
-        Access { name, caller, read, written, len, may_wait: true }.follow(recorder, || {
-            let moved = own(pieces);
-            (moved, len.min(moved.max(0) as usize))
-        })
+        let verdict =
+            found.filter(|_| in_file.is_none()).map_or(Err(PassedOn::MayBeDma), |it| it.1);
+        let make = |is_timed: bool| match in_memory
+            .filter(|_| verdict.is_ok())
+            .and_then(|it| it.booster())
+        {
+            Some(booster) => self.race(booster, own),
+            None => {
+                let moved = own(pieces);
+                // So that `trace` can tell whether `boost` would take it.
+                let why = verdict.and_then(|()| if is_timed { self.check() } else { Ok(()) }).err();
+                (moved, Made::unboosted(len.min(moved.max(0) as usize), why))
+            }
+        };
+        Access { name, caller, read, written, len, may_wait: true }.follow(make, || own(pieces))
     }
 }

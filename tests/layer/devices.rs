@@ -11,7 +11,7 @@ use crate::common::{exits, stderr};
 use crate::made_up::Board;
 use crate::{finding, report, under};
 
-static USES: LazyLock<Program> =
+pub static USES: LazyLock<Program> =
     LazyLock::new(|| Program::alone("cc -O2 -g -D_FORTIFY_SOURCE=2", "tests/layer/uses.c", ""));
 
 pub fn board() -> Board {
@@ -34,7 +34,7 @@ fn trace(arguments: &str) -> Value {
 }
 
 #[track_caller]
-fn site<'a>(report: &'a Value, access: &str) -> &'a Value {
+pub fn site<'a>(report: &'a Value, access: &str) -> &'a Value {
     report["sites"]
         .as_array()
         .unwrap()
@@ -50,7 +50,7 @@ fn marked(name: &str) -> Value {
     json!([name, "uses.c", index.unwrap() + 1])
 }
 
-fn fields(value: &Value, names: &str) -> Value {
+pub fn fields(value: &Value, names: &str) -> Value {
     names.split(' ').map(|name| value[name].clone()).collect()
 }
 

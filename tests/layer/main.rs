@@ -10,6 +10,7 @@ mod socrates;
 mod stand_in;
 
 mod as_alone;
+mod boosting;
 mod devices;
 mod launching;
 mod service_layer;

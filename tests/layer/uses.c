@@ -43,6 +43,10 @@ STEP rows(void) {
         memcpy(device + at * ROW, own + at * ROW, row); /* rows */
 }
 
+STEP words(void) {
+    for (int turn = 0; turn < 3000000; turn++) memcpy(own, device + turn % 1000 * 64, row / 30), sink = own[0];
+}
+
 STEP calls(void) {
     int pair[2];
     FILE *stream = tmpfile();
@@ -143,7 +147,7 @@ STEP syncs(void) {
 int main(int argc, char **argv) {
 #define NAMED(step) {#step, step}
     const struct { const char *name; void (*run)(void); } steps[] = {
-        NAMED(frames), NAMED(rows), NAMED(calls), NAMED(loop), NAMED(bystander), NAMED(thread), NAMED(child), NAMED(moved),
+        NAMED(frames), NAMED(rows), NAMED(words), NAMED(calls), NAMED(loop), NAMED(bystander), NAMED(thread), NAMED(child), NAMED(moved),
         NAMED(unmapped), NAMED(many), NAMED(profiled), NAMED(dies), NAMED(survives), NAMED(syncs)};
     file = open(argv[1], O_RDWR | (strcmp(argv[3], "sync") ? 0 : O_SYNC));
     offset = strtoll(argv[2], NULL, 0);

@@ -35,6 +35,8 @@ pub use arch::{barrier, first_guess, read_barrier, vector, write_barrier};
 pub use bare::copy_bare;
 pub use copier::Copier;
 pub use mapping_type::MappingType;
+#[cfg(layer)]
+pub use pool::allow_threads_if;
 pub use pool::cores;
 pub use portable::{LIBC, U8, U32};
 pub use routine::{Direction, Routine};

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::num::NonZero;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
 use std::time::{Duration, Instant};
 use std::{mem, process, thread};
@@ -21,6 +22,14 @@ thread_local! {
     static HELPERS: Cell<Vec<Helper>> = const { Cell::new(Vec::new()) };
 }
 
+static THREADS_ALLOWED: OnceLock<fn() -> bool> = OnceLock::new();
+
+/// From now on a copy is shared among threads only when `ask` allows it.
+#[cfg(layer)]
+pub fn allow_threads_if(ask: fn() -> bool) {
+    THREADS_ALLOWED.get_or_init(|| ask);
+}
+
 /// How many threads this process can run at once.
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
@@ -29,7 +38,8 @@ pub fn cores() -> usize {
 /// Calls `task` with each index below `threads`, 0 on this thread, and returns when all are done.
 /// If the system has no more threads to give, this one takes the remaining indices in turn.
 pub fn on_threads(threads: usize, task: &(dyn Fn(usize) + Sync)) {
-    with_helpers(threads.saturating_sub(1), task, |helpers| {
+    let is_allowed = threads > 1 && THREADS_ALLOWED.get().is_none_or(|ask| ask());
+    with_helpers(if is_allowed { threads - 1 } else { 0 }, task, |helpers| {
         [0].into_iter().chain(helpers + 1..threads).for_each(task);
     });
 }

@@ -161,6 +161,12 @@ pub struct SiteCounters {
     pub failed: AtomicU64,
     /// Of the fastest call that was long enough to show a rate, and was not boosted.
     pub best_bytes_per_s: AtomicU64,
+    pub boosted: AtomicU64,
+    /// The bytes of the boosted calls whose own way had been timed, and what they would have taken by it.
+    pub compared_bytes: AtomicU64,
+    pub alone_ns: AtomicU64,
+    /// The last `PassedOn`, or 0.
+    pub passed_on: AtomicU32,
 }
 
 #[repr(C)]

@@ -7,6 +7,7 @@
 #![allow(dead_code)]
 
 mod entries;
+mod passed_on;
 mod table;
 
 use std::fs::File;
@@ -15,6 +16,9 @@ use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 
 pub use entries::*;
 use memmap2::MmapOptions;
+#[cfg(layer)]
+pub use passed_on::LEAST_BOOSTED;
+pub use passed_on::PassedOn;
 use table::{Log, Table};
 #[allow(unused_imports)]
 pub use table::{Room, Text, hash};

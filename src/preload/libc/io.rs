@@ -14,13 +14,13 @@ type Start = *mut c_void;
 /// A row has the function, its name in reports, whether it writes to the file, and the arguments after
 /// the buffer. A checked call that overflows goes straight on, and aborts.
 macro_rules! with_buffer {
-    ($($function:ident $name:literal $is_output:literal ($($more:ident: $type:ty),*) $(<= $room:ident)?;)*) => {hooks! {$(
+    ($($function:ident $name:literal $is_output:literal ($($more:ident: $type:ty),*) $(with $flags:ident)? $(<= $room:ident)?;)*) => {hooks! {$(
         fn $function(file: c_int, start: Start, len: usize $(, $more: $type)*) -> isize => |next| {
             if !(devices::may_hold(start) || descriptors::may_be_device(file, len)) $(|| len > $room)? {
                 return next(file, start, len $(, $more)*);
             }
             let pieces = &[iovec { iov_base: start, iov_len: len }];
-            Transfer { name: $name, caller: caller!(), file, is_output: $is_output, pieces }
+            Transfer { name: $name, caller: caller!(), file, flags: 0 $(| $flags)?, is_stream: false, is_output: $is_output, pieces }
                 .make(&|pieces| next(file, pieces[0].iov_base, len $(, $more)*))
         };
     )*}};
@@ -33,22 +33,22 @@ with_buffer! {
     pread64 "pread" false (offset: off64_t);
     __pread_chk "pread" false (offset: off_t, room: usize) <= room;
     __pread64_chk "pread" false (offset: off64_t, room: usize) <= room;
-    recv "recv" false (flags: c_int);
-    __recv_chk "recv" false (room: usize, flags: c_int) <= room;
-    recvfrom "recvfrom" false (flags: c_int, peer: *mut sockaddr, peer_len: *mut socklen_t);
-    __recvfrom_chk "recvfrom" false (room: usize, flags: c_int, peer: *mut sockaddr, peer_len: *mut socklen_t) <= room;
+    recv "recv" false (flags: c_int) with flags;
+    __recv_chk "recv" false (room: usize, flags: c_int) with flags <= room;
+    recvfrom "recvfrom" false (flags: c_int, peer: *mut sockaddr, peer_len: *mut socklen_t) with flags;
+    __recvfrom_chk "recvfrom" false (room: usize, flags: c_int, peer: *mut sockaddr, peer_len: *mut socklen_t) with flags <= room;
     write "write" true ();
     pwrite "pwrite" true (offset: off_t);
     pwrite64 "pwrite" true (offset: off64_t);
-    send "send" true (flags: c_int);
-    sendto "sendto" true (flags: c_int, peer: *const sockaddr, peer_len: socklen_t);
+    send "send" true (flags: c_int) with flags;
+    sendto "sendto" true (flags: c_int, peer: *const sockaddr, peer_len: socklen_t) with flags;
 }
 
 macro_rules! with_pieces {
     ($($function:ident $name:literal $is_output:literal ($($more:ident: $type:ty),*);)*) => {hooks! {$(
         fn $function(file: c_int, list: *const iovec, count: c_int $(, $more: $type)*) -> isize => |next| {
             let Some(pieces) = pieces(file, list, count as usize) else { return next(file, list, count $(, $more)*) };
-            Transfer { name: $name, caller: caller!(), file, is_output: $is_output, pieces }
+            Transfer { name: $name, caller: caller!(), file, flags: 0, is_stream: false, is_output: $is_output, pieces }
                 .make(&|pieces| next(file, pieces.as_ptr(), pieces.len() as c_int $(, $more)*))
         };
     )*}};
@@ -66,14 +66,14 @@ with_pieces! {
 hooks! {
     fn sendmsg(file: c_int, message: *const msghdr, flags: c_int) -> isize => |next| {
         let Some(pieces) = pieces_of(message) else { return next(file, message, flags) };
-        Transfer { name: "sendmsg", caller: caller!(), file, is_output: true, pieces }.make(&|pieces| {
+        Transfer { name: "sendmsg", caller: caller!(), file, flags, is_stream: false, is_output: true, pieces }.make(&|pieces| {
             next(file, &msghdr { msg_iov: pieces.as_ptr().cast_mut(), msg_iovlen: pieces.len(), ..*message }, flags)
         })
     };
 
     fn recvmsg(file: c_int, message: *mut msghdr, flags: c_int) -> isize => |next| {
         let Some(pieces) = pieces_of(message) else { return next(file, message, flags) };
-        Transfer { name: "recvmsg", caller: caller!(), file, is_output: false, pieces }.make(&|pieces| {
+        Transfer { name: "recvmsg", caller: caller!(), file, flags, is_stream: false, is_output: false, pieces }.make(&|pieces| {
             let mut own = msghdr { msg_iov: pieces.as_ptr().cast_mut(), msg_iovlen: pieces.len(), ..*message };
             let moved = next(file, &mut own, flags);
             *message = msghdr { msg_iov: (*message).msg_iov, msg_iovlen: (*message).msg_iovlen, ..own };

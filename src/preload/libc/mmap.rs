@@ -35,6 +35,15 @@ hooks! {
         next(at, len)
     };
 
+    fn mprotect(at: Address, len: usize, access: c_int) -> c_int, or protect_by_system_call => |next| {
+        let status = next(at, len, access);
+        if let Some(addresses) = devices::any().then(|| pages(at, len)).flatten() {
+            // A call that fails may have changed some of the pages.
+            keeping_errno(|| devices::protect(addresses, if status == 0 { access } else { libc::PROT_NONE }));
+        }
+        status
+    };
+
     fn mremap(at: Address, len: usize, new_len: usize, flags: c_int, to: Address)
         -> Address, or remap_by_system_call => |next| {
         let device = devices::at(at.addr()).map(|it| it.0);
@@ -85,6 +94,15 @@ unsafe extern "C-unwind" fn unmap_by_system_call(at: Address, len: usize) -> c_i
     unsafe { libc::syscall(libc::SYS_munmap, at, len) as c_int }
 }
 
+unsafe extern "C-unwind" fn protect_by_system_call(
+    at: Address,
+    len: usize,
+    access: c_int,
+) -> c_int {
+    // SAFETY: the caller's duties are those of `mprotect`.
+    unsafe { libc::syscall(libc::SYS_mprotect, at, len, access) as c_int }
+}
+
 unsafe extern "C-unwind" fn remap_by_system_call(
     at: Address,
     len: usize,
@@ -117,7 +135,8 @@ fn mapped(
             is_mapped: true,
             is_runtimes: reentry::place() == Place::Layer,
         };
-        keeping_errno(|| identify::device(file, how)).inspect(|&device| begin(start, len, device));
+        keeping_errno(|| identify::device(file, how))
+            .inspect(|&device| begin(start, len, device.with_access(access)));
     }
     start
 }

@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use nix::libc::{self, SIG_ERR, SS_DISABLE, pthread_attr_t, pthread_t, stack_t};
 
 use super::hook::hooks;
-use crate::preload::reentry::{self, Place};
+use crate::preload::caller::caller;
+use crate::preload::reentry::{self, Place, STATE};
 use crate::preload::signals::keeping_errno;
-use crate::preload::{bus_error, code, sampler};
+use crate::preload::{boost, bus_error, code, sampler};
 
 type Argument = *mut c_void;
 type Routine = unsafe extern "C-unwind" fn(Argument) -> Argument;
@@ -16,7 +17,7 @@ type Routine = unsafe extern "C-unwind" fn(Argument) -> Argument;
 macro_rules! like_signal {
     ($($function:ident)*) => {hooks! {$(
         fn $function(number: c_int, handler: usize) -> usize => |next|
-            match bus_error::around(number, || next(number, handler)) {
+            match bus_error::around(number, || noting_action(number, || next(number, handler))) {
                 (old, Some((programs, _))) if old != SIG_ERR => programs,
                 (old, _) => old,
             };
@@ -27,7 +28,7 @@ like_signal!(signal bsd_signal sysv_signal __sysv_signal);
 
 hooks! {
     fn sigaction(number: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int => |next| {
-        let (status, before) = bus_error::around(number, || next(number, new, old));
+        let (status, before) = bus_error::around(number, || noting_action(number, || next(number, new, old)));
         if let (0, Some(old), Some((handler, restore_flags))) = (status, old.as_mut(), before) {
             (old.sa_sigaction, old.sa_flags) = (handler, restore_flags(old.sa_flags));
         }
@@ -45,7 +46,11 @@ hooks! {
 
     fn pthread_create(thread: *mut pthread_t, attributes: *const pthread_attr_t, routine: Routine, argument: Argument)
         -> c_int => |next| {
-        if reentry::place() == Place::Locked || sampler::recorder().is_none() {
+        let is_layers = reentry::place() == Place::Locked || {
+            let stack = caller!().stack;
+            STATE.with(|it| it.is_inside_call(stack))
+        };
+        if is_layers || sampler::recorder().is_none() {
             return next(thread, attributes, routine, argument);
         }
         let start = Box::into_raw(Box::new((routine, argument)));
@@ -57,6 +62,14 @@ hooks! {
         status
     };
 
+    // libseccomp asks for no new privileges first, and then makes the system call itself.
+    fn prctl(option: c_int, second: usize, third: usize, fourth: usize, fifth: usize) -> c_int => |next| {
+        if [libc::PR_SET_SECCOMP, libc::PR_SET_NO_NEW_PRIVS].contains(&option) {
+            boost::threads::forbid();
+        }
+        next(option, second, third, fourth, fifth)
+    };
+
     fn dlclose(library: *mut c_void) -> c_int => |next| {
         let status = next(library);
         if reentry::place() != Place::Layer {
@@ -64,6 +77,14 @@ hooks! {
         }
         status
     };
+}
+
+fn noting_action<T>(signal: c_int, change: impl FnOnce() -> T) -> T {
+    let outcome = change();
+    if boost::is_on() {
+        keeping_errno(|| boost::threads::note_action(signal));
+    }
+    outcome
 }
 
 /// It keeps nothing to drop, since `pthread_exit` and cancellation unwind through it.

@@ -50,6 +50,6 @@ unsafe fn transfer(
 ) -> usize {
     // SAFETY: the program's stream is open.
     let file = unsafe { descriptor(stream) };
-    Transfer { name, caller, file, is_output, pieces: &[piece] }
+    Transfer { name, caller, file, flags: 0, is_stream: true, is_output, pieces: &[piece] }
         .make(&|pieces| own(pieces[0].iov_base) as isize) as usize
 }

@@ -8,7 +8,7 @@ use nix::libc::SIGBUS;
 
 use super::mappings::{Mappings, Rates};
 use super::places::Places;
-use crate::preload::capture::{self, Capture, SiteCounters, Snapshot};
+use crate::preload::capture::{self, Capture, PassedOn, SiteCounters, Snapshot};
 use crate::profile::code::{self, Place};
 use crate::profile::observed::{Fault, HostCall, Observed, Site};
 use crate::report::list;
@@ -69,7 +69,8 @@ fn of_calls(
     let count = counters.tallies.iter().map(|it| it.count.load(Relaxed)).sum::<u64>();
     let bytes = counters.tallies.iter().map(|it| it.bytes.load(Relaxed)).sum::<u64>();
     let failed = counters.failed.load(Relaxed);
-    let site = Site {
+    let mut site = Site {
+        boosted: counters.boosted.load(Relaxed),
         place: places.find(&key.frames, 0).0,
         mapping: mappings.index(key.read).or(mappings.index(key.written)),
         access: key.name.text(),
@@ -82,17 +83,33 @@ fn of_calls(
         error: (failed > 0).then(|| counters.last_error.load(Relaxed)),
         ..Site::default()
     };
+    // What its calls take by the program's own way, where the layer has timed that beside its own.
+    let own_cost =
+        counters.alone_ns.load(Relaxed) as f64 / counters.compared_bytes.load(Relaxed) as f64;
+    let own_cost = Some(own_cost).filter(|it| it.is_normal());
+    let why = counters.passed_on.load(Relaxed);
+    if site.is_mostly_boosted() {
+        site.saved_ns =
+            own_cost.map(|cost| ((cost * bytes as f64) as u64).saturating_sub(site.busy_ns()));
+    }
+    // A trial of the program's own way is no reason, while another way wins.
+    let is_trial = site.is_mostly_boosted() && why == PassedOn::NoSlower as u32;
+    site.passed_on =
+        PassedOn::words(why).filter(|_| !is_trial && site.boosted < count).map(String::from);
     let rate = |rates: &mut Rates| {
         // A copy from one mapping to another does not tell which of them is slow.
         if key.read != 0 && key.written != 0 {
             return;
         }
         rates.calls += count;
-        rates.best_copy_bytes_per_s =
-            rates.best_copy_bytes_per_s.max(counters.best_bytes_per_s.load(Relaxed));
-        if !site.access.starts_with("mem") && bytes / count.max(1) >= LEAST_RATED_SYSTEM_CALL {
-            let per_s = (bytes as f64 * 1e9 / site.busy_ns().max(1) as f64) as u64;
-            rates.best_system_call_bytes_per_s = rates.best_system_call_bytes_per_s.max(per_s);
+        let own_bytes_per_s = own_cost.map_or(0, |cost| (1e9 / cost) as u64);
+        if site.access.starts_with("mem") {
+            let best = own_bytes_per_s.max(counters.best_bytes_per_s.load(Relaxed));
+            rates.best_copy_bytes_per_s = rates.best_copy_bytes_per_s.max(best);
+        } else if bytes / count.max(1) >= LEAST_RATED_SYSTEM_CALL {
+            let seen = (bytes as f64 * 1e9 / site.busy_ns().max(1) as f64) as u64;
+            let best = if site.boosted > 0 { own_bytes_per_s } else { seen };
+            rates.best_system_call_bytes_per_s = rates.best_system_call_bytes_per_s.max(best);
         }
     };
     if let Some(mapping) = mappings.numbered(key.read) {
@@ -175,6 +192,8 @@ fn add_to(sum: &mut Site, more: &Site) {
     sum.wall_ns += more.wall_ns;
     sum.waiting_ns += more.waiting_ns;
     sum.boosted += more.boosted;
+    sum.saved_ns = [sum.saved_ns, more.saved_ns].into_iter().flatten().reduce(|a, b| a + b);
+    sum.passed_on = sum.passed_on.take().or(more.passed_on.clone());
     sum.failed += more.failed;
     sum.error = sum.error.or(more.error);
 }

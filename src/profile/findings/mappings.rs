@@ -107,7 +107,12 @@ fn of_device(mapping: &DeviceMapping, sites: &[&Site], observed: &Observed) -> F
     let (ns, path) = (busy_ns(sites), &mapping.path);
     Finding {
         id,
-        severity: if mapping.likely_type.is_some() { Severity::Warning } else { Severity::Info },
+        severity: if mapping.likely_type.is_some() && !sites.iter().all(|it| it.is_mostly_boosted())
+        {
+            Severity::Warning
+        } else {
+            Severity::Info
+        },
         summary: format!(
             "{path} {state} (inferred), and took {} ({:.0}% of the run)",
             nanoseconds(ns as f64),
@@ -127,7 +132,24 @@ fn remedy(mapping: &DeviceMapping, sites: &[&Site], observed: &Observed) -> Stri
                 ("reads", "copy the data to ordinary memory in one piece, and work on the copy")
             }
         };
-        format!("{} {does} it in place: {fix}.", site.location())
+        format!("{} {does} it in place, which boost cannot help: {fix}.", site.location())
+    });
+    // Wider stores gain little: only another mapping makes writes faster.
+    let would_gain = |site: &Site| {
+        site.is_call()
+            && site.passed_on.is_none()
+            && (!site.is_write || mapping.source.is_always_memory())
+    };
+    let boostable = Vec::from_iter(sites.iter().copied().filter(|it| would_gain(it)));
+    let is_worth_boosting = !observed.is_boosted
+        && mapping.driver != Some(Driver::Altera)
+        && observed.share_of_run(busy_ns(&boostable)) >= WORTHWHILE_SHARE;
+    let boost = is_worth_boosting.then(|| {
+        format!(
+            "  {}\nThat times other ways to make the {}, and keeps the fastest.",
+            observed.boost_command(),
+            boostable[0].access
+        )
     });
     let memory = Memory {
         kind: mapping.source,
@@ -142,5 +164,6 @@ fn remedy(mapping: &DeviceMapping, sites: &[&Site], observed: &Observed) -> Stri
         Some(driver) => fix::for_driver(driver).to_owned(),
         None => sentence(&fix::for_mapping(&memory, chip)),
     };
-    Vec::from_iter(in_place.into_iter().chain([for_good])).join(" ")
+    let first = Vec::from_iter(boost.into_iter().chain(in_place)).join(" ");
+    if first.is_empty() { for_good } else { format!("{first}\n{for_good}") }
 }

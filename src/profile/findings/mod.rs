@@ -12,6 +12,8 @@ mod tests;
 
 use std::cmp::Reverse;
 
+pub use saving::WORTHWHILE_SHARE;
+
 use super::timeline::unusable;
 use crate::profile::observed::Observed;
 use crate::profile::timeline::Timeline;

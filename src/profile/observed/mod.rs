@@ -8,7 +8,7 @@ mod work;
 use serde::{Deserialize, Serialize};
 
 pub use mapping::DeviceMapping;
-pub use site::{Fault, HostCall, Site};
+pub use site::{Fault, HostCall, PassedOn, Site};
 
 use crate::opencl::DeviceFacts;
 use crate::platform::Platform;

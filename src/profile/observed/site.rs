@@ -1,5 +1,8 @@
 //! The places in a program that use device memory.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{DeviceMapping, Observed};
@@ -30,6 +33,12 @@ pub struct Site {
     /// The part of that in which a system call waited for a disk or a peer.
     pub waiting_ns: u64,
     pub boosted: u64,
+    /// By the layer's own timings of both ways.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved_ns: Option<u64>,
+    /// Why `boost` leaves these calls as they are, or would. It is a sentence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed_on: Option<String>,
     pub failed: u64,
     /// OpenCL's code for the last failure.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,6 +75,10 @@ impl Site {
         self.count.is_some()
     }
 
+    pub fn is_mostly_boosted(&self) -> bool {
+        self.boosted > 0 && self.boosted >= self.count.unwrap_or(0).div_ceil(2)
+    }
+
     /// The time in which the CPU worked.
     pub fn busy_ns(&self) -> u64 {
         self.wall_ns.saturating_sub(self.waiting_ns)
@@ -85,7 +98,42 @@ impl Site {
     }
 }
 
+/// Calls that `boost` left as they were.
+#[derive(Serialize)]
+pub struct PassedOn<'a> {
+    pub name: &'a str,
+    pub count: u64,
+    pub wall_ns: u64,
+    pub reason: &'a str,
+}
+
 impl Observed {
+    /// `None` if no call was boosted whose own way was timed too.
+    pub fn saved_ns(&self) -> Option<u64> {
+        self.sites.iter().filter_map(|it| it.saved_ns).reduce(u64::saturating_add)
+    }
+
+    /// By name and reason, the costliest first.
+    pub fn passed_on(&self) -> Vec<PassedOn<'_>> {
+        let mut sums = BTreeMap::<(&str, &str), (u64, u64)>::new();
+        for site in self.sites.iter().filter(|_| self.is_boosted) {
+            let (Some(reason), Some(count @ 1..)) = (&site.passed_on, site.count) else { continue };
+            let left = count.saturating_sub(site.boosted);
+            let ns = (site.wall_ns as f64 * left as f64 / count as f64) as u64;
+            let sum = sums.entry((&site.access, reason)).or_default();
+            *sum = (sum.0.saturating_add(left), sum.1.saturating_add(ns));
+        }
+        let all = sums.into_iter().map(|((name, reason), (count, wall_ns))| PassedOn {
+            name,
+            count,
+            wall_ns,
+            reason,
+        });
+        let mut all = Vec::from_iter(all);
+        all.sort_by_key(|it| Reverse(it.wall_ns));
+        all
+    }
+
     pub fn mapping_of(&self, site: &Site) -> Option<&DeviceMapping> {
         self.mappings.get(site.mapping? as usize)
     }

@@ -1,6 +1,7 @@
 //! The report on a user's own program, in every format.
 
 mod csv;
+mod gain;
 mod html;
 mod prometheus;
 mod sites;
@@ -9,7 +10,9 @@ mod spent;
 use serde::Serialize;
 
 use super::timeline::lanes;
-use crate::profile::observed::{CallTotal, DeviceMapping, Fault, Machine, Observed, Program, Site};
+use crate::profile::observed::{
+    CallTotal, DeviceMapping, Fault, Machine, Observed, PassedOn, Program, Site,
+};
 use crate::profile::timeline::Timeline;
 use crate::report::text::{finding_text, heading, paragraph, wrap};
 use crate::report::{self, Finding, Format, json};
@@ -30,9 +33,17 @@ struct Analysis<'a> {
     mappings: &'a [DeviceMapping],
     sites: &'a [Site],
     fault: Option<&'a Fault>,
+    #[serde(flatten)]
+    boost: Option<Boost<'a>>,
     commands_left_out: u64,
     is_boosted: bool,
     notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Boost<'a> {
+    passed_on: Vec<PassedOn<'a>>,
+    saved_ns: Option<u64>,
 }
 
 pub fn render(observed: &Observed, findings: &[Finding], format: Format) -> String {
@@ -49,6 +60,9 @@ pub fn render(observed: &Observed, findings: &[Finding], format: Format) -> Stri
             mappings: &observed.mappings,
             sites: &observed.sites,
             fault: observed.fault.as_ref(),
+            boost: observed
+                .is_boosted
+                .then(|| Boost { passed_on: observed.passed_on(), saved_ns: observed.saved_ns() }),
             commands_left_out: observed.commands_left_out,
             is_boosted: observed.is_boosted,
             notes: &observed.notes,
@@ -63,7 +77,12 @@ pub fn render(observed: &Observed, findings: &[Finding], format: Format) -> Stri
 /// A program's report follows its own output, so it keeps to a screen: first the timeline goes,
 /// then all of a later finding but its heading, and last the blank lines.
 fn table(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
-    let head = Vec::from_iter(spent::answer(observed).into_iter().chain(spent::notices(observed)));
+    let head = Vec::from_iter(
+        gain::answer(observed)
+            .into_iter()
+            .chain(spent::answer(observed))
+            .chain(spent::notices(observed)),
+    );
     let head = if head.is_empty() { String::new() } else { wrap("", "", &head.join(" ")) };
     let has_more_than_lanes = observed.calls.iter().any(|call| call.bytes > 0 || call.wall_ns > 0);
     let calls = has_more_than_lanes.then(|| spent::by_kind(observed).text());
@@ -74,7 +93,8 @@ fn table(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
             + &lanes::text(observed.events(), sums)
             + lanes::MARKS
     });
-    let notes: String = spent::footnotes(observed).iter().map(|note| paragraph(note)).collect();
+    let notes = gain::passed_on(observed).into_iter().chain(spent::footnotes(observed));
+    let notes: String = notes.map(|note| paragraph(&note)).collect();
 
     let layout = |in_full: usize, lanes: Option<String>, foot: &str| {
         let mut blocks = vec![head.clone(), places.clone()];

@@ -32,6 +32,11 @@ pub fn trace(observed: &Observed, timeline: &Timeline) -> String {
             "128 + N after signal N.",
             program.map(|it| it.exit.into()),
         ),
+        single(
+            "trace_saved_seconds",
+            "What boost saved, by its timings of both ways.",
+            observed.saved_ns().map(|ns| ns as f64 / 1e9),
+        ),
         single("trace_emulated", "1 if the times are an emulator's.", Some(emulated)),
         per_call("trace_calls", "Calls, by kind and name.", |it| it.count as f64),
         per_call("trace_boosted_calls", "Calls that took socmem's path.", |it| it.boosted as f64),

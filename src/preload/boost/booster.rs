@@ -1,0 +1,153 @@
+//! What `boost` has learned of one device's memory.
+
+use std::sync::OnceLock;
+
+use crate::copy::{Copier, Direction, MappingType, clock};
+use crate::memory::{Classified, Contents};
+use crate::preload::capture::LEAST_BOOSTED;
+use crate::preload::contest::{Choices, Contest, Way};
+use crate::preload::settings::SETTINGS;
+
+/// One for each power of two up to 32 MiB.
+const SIZE_CLASSES: usize = 18;
+/// From here a trial of a slow call costs a millisecond or more.
+const COSTLY_BYTES: usize = 64 << 10;
+
+static BOOSTERS: [OnceLock<Box<Booster>>; 127] = [const { OnceLock::new() }; 127];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Job {
+    Copy(Direction),
+    Fill,
+    /// Both ends are on devices.
+    CopyWithin,
+    SystemCall(Direction),
+    Stream(Direction),
+}
+
+/// Mappings that are alike in these share what is learned.
+#[derive(PartialEq)]
+struct Traits {
+    path: String,
+    bridge: Option<String>,
+    declared_type: Option<MappingType>,
+    is_memory: bool,
+    faults_if_unaligned: bool,
+}
+
+pub struct Booster {
+    traits: Traits,
+    copier: Copier,
+    contests: Vec<[Contest; SIZE_CLASSES]>,
+}
+
+impl Booster {
+    /// Gives one more than its number, or 0 if such a mapping is to be left alone. Calls take turns.
+    pub fn find_or_add(Classified { contents, memory, .. }: &Classified) -> u8 {
+        if !SETTINGS.boosts || *contents == Contents::Registers {
+            return 0;
+        }
+        let traits = || Traits {
+            path: memory.name.clone(),
+            bridge: memory.bridge.clone(),
+            declared_type: memory.declared_type,
+            is_memory: *contents == Contents::Memory,
+            faults_if_unaligned: memory.faults_if_unaligned,
+        };
+        let is_it = |place: &OnceLock<Box<Self>>| {
+            place.get_or_init(|| Box::new(Self::new(traits()))).traits == traits()
+        };
+        BOOSTERS.iter().position(is_it).map_or(0, |number| number as u8 + 1)
+    }
+
+    fn new(traits: Traits) -> Self {
+        // Neither type races libc's routine, for which the program's own call stands.
+        let copier = match traits.is_memory {
+            true => Copier::on_all_cores(MappingType::WriteCombined),
+            false => Copier::new(MappingType::StronglyOrdered),
+        };
+        let contests = (0..8).map(|_| [const { Contest::new() }; SIZE_CLASSES]).collect();
+        Self { traits, copier, contests }
+    }
+
+    #[inline(always)]
+    pub fn numbered(number: u8) -> Option<&'static Self> {
+        BOOSTERS.get(usize::from(number).checked_sub(1)?)?.get().map(|it| &**it)
+    }
+
+    /// Otherwise it may be a FIFO: each byte is to be touched once, in ascending order.
+    pub fn is_memory(&self) -> bool {
+        self.traits.is_memory
+    }
+
+    #[inline(always)]
+    pub fn contest(&self, job: Job, len: usize) -> &Contest {
+        let row = match job {
+            Job::Copy(direction) => direction as usize,
+            Job::SystemCall(direction) => 2 + direction as usize,
+            Job::Stream(direction) => 4 + direction as usize,
+            Job::Fill => 6,
+            Job::CopyWithin => 7,
+        };
+        &self.contests[row][(((len / LEAST_BOOSTED) | 1).ilog2() as usize).min(SIZE_CLASSES - 1)]
+    }
+
+    pub fn choices(&self, job: Job, len: usize) -> Choices {
+        let is_forced = SETTINGS.boost_from.is_some_and(|least| len >= least);
+        // The kernel's own copy takes any alignment.
+        let would_fault = self.traits.faults_if_unaligned && !matches!(job, Job::SystemCall(_));
+        let is_whole = !matches!(job, Job::Copy(_) | Job::Fill);
+        let is_likely_slow = match (self.traits.declared_type, job) {
+            (Some(MappingType::Cached), _) => false,
+            (declared, Job::SystemCall(Direction::Write) | Job::Stream(Direction::Write)) => {
+                declared == Some(MappingType::StronglyOrdered)
+            }
+            _ => true,
+        };
+        Choices {
+            is_allowed: [!is_forced && !would_fault, true, false],
+            is_own_costly: is_whole && is_likely_slow && len >= COSTLY_BYTES,
+        }
+    }
+
+    /// # Safety
+    /// As for `memcpy`, with this device on the side that `direction` names.
+    #[inline(always)]
+    pub unsafe fn copy_by(
+        &self,
+        way: Way,
+        direction: Direction,
+        to: *mut u8,
+        from: *const u8,
+        len: usize,
+    ) {
+        debug_assert!(way == Way::Direct);
+        // SAFETY: the caller's duties are the same.
+        unsafe { self.copier.copy(direction, to, from, len) };
+    }
+
+    /// By the faster of socmem's own ways.
+    ///
+    /// # Safety
+    /// As for `copy_by`.
+    pub unsafe fn copy(&self, direction: Direction, to: *mut u8, from: *const u8, len: usize) {
+        // SAFETY: the caller's duties are the same.
+        unsafe { self.copy_by(Way::Direct, direction, to, from, len) }
+    }
+}
+
+/// Makes a call, and gives its time to the contest. Stores may still be on their way when it returns.
+pub fn timed(contest: &Contest, way: Way, len: usize, make: impl FnOnce()) {
+    let now_ns = || {
+        crate::copy::barrier();
+        clock::now_ns()
+    };
+    let start_ns = now_ns();
+    make();
+    contest.record(
+        way,
+        len,
+        now_ns().saturating_sub(start_ns) as f32,
+        2.0 * clock::cost_ns() as f32,
+    );
+}
