@@ -49,6 +49,11 @@ pub fn trace(bytes: &[u8]) {
                 &findings,
                 Format::Table,
             ));
+            assert!(!profile::report::render(&observed, &findings, Format::Html).contains('\x1b'));
+            let saved = profile::formats::to_chrome(&observed);
+            let again = Source::new(saved.as_bytes())
+                .and_then(|source| profile::formats::read(source, Hints::default()));
+            assert_eq!(again.ok(), Some(observed));
         }
     }
 }

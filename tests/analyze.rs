@@ -146,6 +146,53 @@ fn bad_input_gets_one_line_with_the_cause() {
 }
 
 #[test]
+fn a_report_on_a_trace_is_named_with_the_way_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("post.txt", PASTE);
+    for format in ["json", "csv", "html", "prometheus"] {
+        let report = exits(&mut sandbox.socmem(&format!("analyze post.txt --format {format}")), 0);
+        sandbox.write("report", report.stdout);
+        let message = stderr(&exits(&mut sandbox.socmem("analyze report"), 2));
+        assert!(message.contains("a report by socmem") && message.contains("--save"), "{message}");
+    }
+}
+
+#[test]
+fn the_page_has_a_lane_for_each_queue_and_does_not_grow() {
+    let sandbox = Sandbox::new();
+    let page = |queues: usize, commands: usize| {
+        let row = |nth| format!("blur,{},{nth},{}\n", nth % queues, nth + 1);
+        let rows = String::from_iter((0..commands).map(row));
+        sandbox.write("times.csv", format!("command,queue,start_us,end_us\n{rows}"));
+        stdout(&exits(&mut sandbox.socmem("analyze times.csv --format html"), 0))
+    };
+    let few = page(2, 60);
+    assert_eq!(few.matches("<svg").count(), 2);
+    assert!(few.contains(">queue 1<") && few.contains("left:50.00%\">30.0 us<"), "{few}");
+    let many = page(1000, 50_000);
+    assert_eq!(many.matches("<svg").count(), 8);
+    assert!(many.contains(">993 other queues<") && many.len() < 30_000, "{}", many.len());
+}
+
+#[test]
+fn a_program_without_opencl_gets_the_hosts_lane() {
+    let event = |phase, name, args| json!({"ph": phase, "name": name, "args": args});
+    let call = json!({"site": 0, "thread": 1, "bytes": 64, "start_ns": 500, "end_ns": 900});
+    let site = json!({"access": "memcpy", "mapping": 0, "count": 300, "wall_ns": 120_000});
+    let trace = json!({"traceEvents": [
+        event("M", "socmem_trace", json!({"format": 1, "program": {"name": "grab"}})),
+        event("M", "socmem_mapping", json!({"path": "/dev/uio0"})),
+        event("M", "socmem_site", site),
+        event("B", "memcpy", call),
+    ]});
+    let sandbox = Sandbox::new();
+    sandbox.write("saved.json", trace.to_string());
+    let page = stdout(&exits(&mut sandbox.socmem("analyze saved.json --format html"), 0));
+    assert!(page.contains(">host<") && page.contains("<g class=\"read\">"), "{page}");
+    assert!(page.contains("shows 1 of 300 calls") && !page.contains("queue"), "{page}");
+}
+
+#[test]
 fn the_docs_show_what_each_questions_record_gives() {
     let page = include_str!("../docs/questions.md");
     let records = [

@@ -88,10 +88,30 @@ fn home_of(mut module: Module, path: &[String], all: &BTreeMap<Module, String>) 
     module
 }
 
-/// Which neighbours in a folder import which. A folder's mod.rs is its hub, and takes no part.
-fn imports() -> BTreeSet<(Module, Module)> {
+fn source() -> BTreeMap<Module, String> {
     let mut all = BTreeMap::new();
     read_modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &Vec::new(), &mut all);
+    all
+}
+
+/// Each path that goes through a later part, even if that part only passes the name on.
+fn paths_through_later_parts(all: &BTreeMap<Module, String>) -> Vec<String> {
+    let rank = |word: &String| PARTS.iter().position(|part| part == word);
+    let mut found = Vec::new();
+    for (module, code) in all {
+        let to_the_top = "super::".repeat(module.len());
+        for path in [paths_after(code, "crate::"), paths_after(code, &to_the_top)].concat() {
+            if rank(&path[0]) > rank(&module[0]) {
+                found.push(format!("{} uses {}", module.join("/"), path.join("::")));
+            }
+        }
+    }
+    found
+}
+
+/// Which neighbours in a folder import which. A folder's mod.rs is its hub, and takes no part.
+fn imports() -> BTreeSet<(Module, Module)> {
+    let all = source();
     let mut imports = BTreeSet::new();
     for (module, code) in &all {
         for start in ["crate", "super"] {
@@ -114,6 +134,15 @@ fn each_part_imports_only_from_those_before_it() {
     for (from, to) in between_parts {
         assert!(rank(&to) < rank(&from), "{from:?} imports {to:?}");
     }
+}
+
+#[test]
+fn no_path_starts_with_a_later_part() {
+    let mut all = source();
+    assert_eq!(paths_through_later_parts(&all), [""; 0]);
+    let code = "use crate::{units, bench::record::Event};";
+    all.insert(vec!["profile".into(), "new".into()], code.into());
+    assert_eq!(paths_through_later_parts(&all), ["profile/new uses bench::record::Event"]);
 }
 
 #[test]

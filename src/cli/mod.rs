@@ -9,6 +9,7 @@ mod check_config;
 mod compare;
 mod doctor;
 mod fail_on;
+mod fix_driver;
 mod history;
 mod output;
 mod pin;
@@ -57,6 +58,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Give the findings of a record, or of your own event trace
     Analyze(analyze::Args),
+    /// Rebuild Altera's Cyclone V driver so that it maps buffers write-combined
+    FixDriver(fix_driver::Args),
     /// Compare two runs, by id, label or file
     Compare(compare::Args),
     /// Print a stored run in any format
@@ -77,7 +80,7 @@ enum Command {
     Unpin(pin::Args),
     /// Validate a configuration, and print it as it takes effect
     CheckConfig(check_config::Args),
-    /// For the service's start: prints the folder of Altera's runtime, or fails
+    /// For the service's start: prints Altera's runtime, board package and driver, or fails
     #[command(hide = true)]
     FindRuntime,
     #[command(hide = true)]
@@ -158,6 +161,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Boost(args) => trace::boost(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Analyze(args) => analyze::run(args),
+        Command::FixDriver(args) => fix_driver::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Show(args) => show::run(args),
         Command::Serve(args) => serve::run(args),
@@ -168,10 +172,17 @@ fn dispatch(command: Command) -> Outcome {
         Command::Pin(args) => pin::pin(args),
         Command::Unpin(args) => pin::unpin(args),
         Command::CheckConfig(args) => check_config::run(args),
-        Command::FindRuntime => {
-            Ok(vendor::found_root().inspect(|root| println!("{}", root.display())).is_some())
-        }
+        Command::FindRuntime => Ok(print_runtime()),
         Command::Relay(args) => relay::run(args),
         Command::Worker(args) => worker::serve(&args).map(|()| true).map_err(Failure::unavailable),
     }
+}
+
+/// One a line, and an empty line for what is unknown.
+fn print_runtime() -> bool {
+    let Some(setup) = vendor::found_setup() else { return false };
+    for path in [Some(setup.runtime), setup.board_package, setup.driver] {
+        println!("{}", path.unwrap_or_default().display());
+    }
+    true
 }

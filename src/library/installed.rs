@@ -2,7 +2,6 @@
 
 use crate::system::{Chip, Fix};
 
-pub const FIX_DRIVER: &str = "/usr/lib/socmem/fix-driver";
 pub const BUILD_AOCX: &str = "/usr/share/socmem/kernels/build-aocx";
 pub const BOARD_MANUAL: &str = "/usr/share/doc/socmem/docs/board.md";
 pub const FIXES_MANUAL: &str = "/usr/share/doc/socmem/docs/cures.md";

@@ -1,7 +1,6 @@
 //! The one place that picks the fix for a slow mapping, for a run, a trace and `doctor` alike.
 
 use crate::config::Mapping;
-use crate::installed::FIX_DRIVER;
 use crate::memory::{Driver, Memory, MemoryKind};
 use crate::platform::Platform;
 use crate::system::Chip;
@@ -177,5 +176,5 @@ pub fn for_altera_program(boost: Option<&str>, why_not_remapped: Option<&str>) -
 }
 
 pub fn new_driver() -> String {
-    format!("{FIX_DRIVER} on the driver's source")
+    "`socmem fix-driver` on the driver's source".to_owned()
 }

@@ -145,11 +145,8 @@ fn gives_the_gain_of_the_copy_calls() {
     let tuned = case("copy write cl-shared tuned", 4 * MIB, 180.0);
     let mut results = both("copy cl-shared libc", 4 * MIB, 45.0, 40.0);
     results.push(with(tuned, json!({"routine": "neon-64"})));
-    let phrases = [
-        "/usr/lib/socmem/fix-driver",
-        "socmem_copy_to",
-        "they write at 180 MB/s, 4.0x as fast as memcpy",
-    ];
+    let phrases =
+        ["socmem fix-driver", "socmem_copy_to", "they write at 180 MB/s, 4.0x as fast as memcpy"];
     Findings::of(&beside_heap(results)).says(UNCACHED[0], &phrases);
 }
 

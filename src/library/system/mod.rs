@@ -26,6 +26,7 @@ mod registers;
 mod snapshot;
 pub mod span;
 mod standing;
+mod start_scripts;
 mod uio;
 pub mod vendor;
 

@@ -139,3 +139,27 @@ fn the_vendors_libraries_load_with_the_board_library_before_the_runtime() {
     assert_eq!(found[1..], order.map(|library| sdk.path(library)));
     assert_eq!(vendor::libraries(Some(Path::new("libOpenCL.so.1"))), None);
 }
+
+#[test]
+fn the_last_of_roots_scripts_that_names_a_real_runtime_chooses_it() {
+    let root = tempfile::tempdir().unwrap();
+    let put = |path: &str, text: &str| {
+        let path = root.path().join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    };
+    for version in ["14", "16", "19"] {
+        put(&format!("home/root/rte{version}/host/arm32/lib/libalteracl.so"), "");
+    }
+    let chosen = || vendor::setup_in_scripts(root.path()).map(|setup| setup.runtime);
+    assert_eq!(chosen(), None);
+    for version in ["14", "16", "17"] {
+        put(
+            &format!("home/root/init_opencl_{version}.sh"),
+            &format!("ALTERAOCLSDKROOT=~/rte{version}"),
+        );
+    }
+    assert_eq!(chosen(), Some(root.path().join("home/root/rte16")));
+    put("home/root/.profile", "export INTELFPGAOCLSDKROOT=$HOME/rte14");
+    assert_eq!(chosen(), Some(root.path().join("home/root/rte14")));
+}

@@ -1,15 +1,17 @@
 //! Finds Altera's or Intel's OpenCL runtime for the SoC, 14.0 to 19.1, without loading it.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, iter};
 
 use serde::{Deserialize, Serialize};
 
 use super::System;
+use super::start_scripts::{PACKAGE_VARIABLE, ROOT_VARIABLES, Setup};
 
 const OPENCL_LIBRARY: &str = "libalteracl.so";
 const HOST_LIBRARIES: &str = "host/arm32/lib";
-const ROOT_VARIABLES: [&str; 2] = ["INTELFPGAOCLSDKROOT", "ALTERAOCLSDKROOT"];
+/// Only root's scripts count, since the daemon runs as root.
+const ROOTS_HOMES: [&str; 2] = ["root", "home/root"];
 /// Where users unpack the runtime. A daemon has no shell's variables to say so.
 const USUAL_PARENTS: [&str; 4] = ["/opt", "/home/root", "/root", "/usr/local"];
 const ICD_REGISTRY: &str = "/etc/OpenCL/vendors";
@@ -124,9 +126,35 @@ pub fn installed_images() -> Vec<PathBuf> {
     children(Path::new(IMAGE_FOLDER)).into_iter().filter(is_image).collect()
 }
 
-/// The top folder of the runtime that the search finds.
-pub fn found_root() -> Option<PathBuf> {
-    runtime_root(&opencl_library(None)?).map(Path::to_owned)
+/// The runtime that the search finds.
+pub fn found_setup() -> Option<Setup> {
+    let runtime = runtime_root(&opencl_library(None)?)?.to_owned();
+    Some(scripts_setup_of(&runtime).unwrap_or(Setup { runtime, ..Setup::default() }))
+}
+
+fn scripts_setup_of(runtime: &Path) -> Option<Setup> {
+    setup_in_scripts(Path::new("/")).filter(|setup| setup.runtime == runtime)
+}
+
+/// From the first script under `root` that names a runtime which is there.
+pub(super) fn setup_in_scripts(root: &Path) -> Option<Setup> {
+    let scripts_in = |folder: &Path, start: &str| {
+        let is_script = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with(start) && name.ends_with(".sh")
+        };
+        Vec::from_iter(children(folder).into_iter().filter(is_script))
+    };
+    ROOTS_HOMES.iter().map(|home| root.join(home)).find_map(|home| {
+        let mut scripts = vec![home.join(".profile"), home.join(".bashrc")];
+        scripts.extend(scripts_in(&home, "init_opencl").into_iter().rev());
+        scripts.push(root.join("etc/profile"));
+        scripts.extend(scripts_in(&root.join("etc/profile.d"), ""));
+        let texts = scripts.iter().filter(|it| it.is_file()).filter_map(|it| fs::read(it).ok());
+        let mut setups =
+            texts.filter_map(|it| Setup::in_script(&String::from_utf8_lossy(&it), &home));
+        setups.find(|setup| setup.runtime.join(HOST_LIBRARIES).join(OPENCL_LIBRARY).is_file())
+    })
 }
 
 fn opencl_library(configured: Option<&Path>) -> Option<PathBuf> {
@@ -156,22 +184,25 @@ fn is_vendors(library: &Path) -> bool {
     named_so(library) || fs::canonicalize(library).is_ok_and(|target| named_so(&target))
 }
 
-/// The environment's choice first; then the usual places, the last name (the newest) first; then one
-/// folder deeper.
+/// The environment's choice first; then that of root's scripts; then the usual places, the last name
+/// (the newest) first; then one folder deeper.
 fn candidate_folders() -> impl Iterator<Item = PathBuf> {
     let named = ROOT_VARIABLES.into_iter().filter_map(variable);
     let below = |folder: PathBuf| children(&folder).into_iter().rev();
     let unpacked = move || USUAL_PARENTS.into_iter().map(PathBuf::from).flat_map(below);
     let unpacked = unpacked().chain(unpacked().flat_map(below));
     let in_root = |root: PathBuf| root.join(HOST_LIBRARIES);
-    named.map(in_root).chain(loader_path()).chain(unpacked.map(in_root))
+    let scripted = iter::once_with(|| setup_in_scripts(Path::new("/"))).flatten();
+    let found = scripted.map(|setup| setup.runtime).chain(unpacked);
+    named.map(in_root).chain(loader_path()).chain(found.map(in_root))
 }
 
 /// Where the libraries that go with `opencl` may be, the user's choice of board package first.
 fn library_folders(opencl: &Path) -> Vec<PathBuf> {
     let boards = runtime_root(opencl).map(|root| root.join("board"));
     let bundled = boards.iter().flat_map(|all| [vec![all.join("c5soc")], children(all)].concat());
-    let packages = variable("AOCL_BOARD_PACKAGE_ROOT").into_iter().chain(bundled);
+    let scripted = || scripts_setup_of(runtime_root(opencl)?)?.board_package;
+    let packages = variable(PACKAGE_VARIABLE).or_else(scripted).into_iter().chain(bundled);
     let mut folders: Vec<PathBuf> = packages.map(|package| package.join("arm32/lib")).collect();
     folders.extend(opencl.parent().map(Path::to_owned));
     folders.extend(loader_path());

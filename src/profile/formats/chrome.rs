@@ -4,7 +4,6 @@
 
 use std::borrow::Cow;
 
-use memchr::memmem;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -13,8 +12,11 @@ use super::error::{Problem, TraceError};
 use super::limits::LONGEST_LINE;
 use super::number::{Mark, Time, Unit};
 use super::source::Source;
-use super::{Command, Observed, Queues, command, kind, push, saved};
+use super::{Command, Observed, Queues, command, foreign, kind, push, saved};
 use crate::profile::timeline::{Event, EventKind};
+
+const NO_TRANSFERS: &str = "No event is plainly named as a write or a read. Any name that socmem \
+                            does not know counts as a kernel.";
 
 /// Where the first object is.
 pub struct Start {
@@ -25,15 +27,12 @@ pub struct Start {
 
 impl Start {
     pub fn find(text: &[u8]) -> Option<Self> {
-        let key = |name: &str| {
-            let is_key = |&at: &usize| text[at + name.len()..].trim_ascii_start().starts_with(b":");
-            memmem::find_iter(text, name).find(is_key)
-        };
-        if let Some(key) = key("\"traceEvents\"") {
+        let key = |name| foreign::find_key(text, name);
+        if let Some(key) = key("traceEvents") {
             let offset = key + memchr::memchr(b'[', &text[key..])? + 1;
             return Some(Self { offset, wrapped: true });
         }
-        let phase = ["\"ph\"", "\"PH\"", "\"Ph\""].into_iter().find_map(key)?;
+        let phase = ["ph", "PH", "Ph"].into_iter().find_map(key)?;
         Some(Self { offset: memchr::memchr(b'{', &text[..phase])?, wrapped: false })
     }
 }
@@ -93,6 +92,8 @@ struct Trace {
     device: Collector,
     /// What lies on threads and is no OpenCL call. In a home-made trace, these are the commands.
     on_threads: Collector,
+    /// The first bad event on a thread. It matters only if the trace turns out home-made.
+    fault_on_threads: Option<TraceError>,
     queues: Queues,
     saw_host_call: bool,
     saw_opencl_name: bool,
@@ -109,7 +110,7 @@ impl Trace {
         match objects.next() {
             Some(Ok(entry)) => {
                 let text = &window[..objects.byte_offset()];
-                self.take(&entry, text).map_err(|problem| problem.at(line))?;
+                self.take(&entry, text, line).map_err(|problem| problem.at(line))?;
                 Ok(objects.byte_offset())
             }
             Some(Err(error)) if !error.is_eof() => {
@@ -125,7 +126,7 @@ impl Trace {
         }
     }
 
-    fn take(&mut self, entry: &Entry, text: &[u8]) -> Result<(), Problem> {
+    fn take(&mut self, entry: &Entry, text: &[u8], line: u64) -> Result<(), Problem> {
         if entry.name == saved::HEAD && entry.ph == "M" {
             if self.saved.is_some() || !self.device.commands.is_empty() {
                 return Err(Problem::SecondTrace);
@@ -134,11 +135,11 @@ impl Trace {
         }
         match &mut self.saved {
             Some(saved) => saved.take(&entry.ph, &entry.name, text),
-            None => self.take_foreign(entry),
+            None => self.take_foreign(entry, line),
         }
     }
 
-    fn take_foreign(&mut self, entry: &Entry) -> Result<(), Problem> {
+    fn take_foreign(&mut self, entry: &Entry, line: u64) -> Result<(), Problem> {
         let name = entry.name.trim();
         let is_stage = |stage: &str| {
             let ending = name.as_bytes().get(name.len().wrapping_sub(stage.len())..);
@@ -164,11 +165,12 @@ impl Trace {
             _ if tid.starts_with('-') => Some(tid),
             _ if self.saw_opencl_name => return self.take_host_call(entry, transfer_id),
             _ => {
-                self.saw_host_call = true;
-                // Unless the whole trace turns out home-made, a fault here does not matter.
-                return entry
-                    .event(kind)
-                    .map_or(Ok(()), |it| add_labelled(&mut self.on_threads, entry, it));
+                let added =
+                    entry.event(kind).and_then(|it| add_labelled(&mut self.on_threads, entry, it));
+                if let Err(problem) = added {
+                    self.fault_on_threads.get_or_insert(problem.at(line));
+                }
+                return Ok(());
             }
         };
 
@@ -201,12 +203,16 @@ impl Trace {
         }
         if !self.device.commands.is_empty() {
             Ok(self.device.finish())
-        } else if !self.saw_opencl_name && self.on_threads.has_transfers() {
-            Ok(self.on_threads.finish())
         } else if self.saw_host_call {
             Err(TraceError::OnlyHostCalls)
-        } else {
+        } else if let Some(fault) = self.fault_on_threads {
+            Err(fault)
+        } else if self.on_threads.commands.is_empty() {
             Err(TraceError::NoCommands)
+        } else {
+            let notes =
+                Vec::from_iter((!self.on_threads.has_transfers()).then(|| NO_TRANSFERS.into()));
+            Ok(Observed { notes, ..self.on_threads.finish() })
         }
     }
 }

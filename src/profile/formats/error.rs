@@ -5,6 +5,10 @@ use std::{fmt, io};
 use super::limits::{LARGEST_FILE, LONGEST_COMMAND_DAYS, LONGEST_LINE, MOST_COMMANDS};
 use crate::units;
 
+const XRT_WAY_OUT: &str = "under [Debug] in xrt.ini, set native_xrt_trace=true and give \
+    native_trace.csv; for an OpenCL program, set opencl_trace=true and give opencl_trace.csv (before \
+    2021, timeline_trace=true and timeline_trace.csv)";
+
 #[derive(Debug, thiserror::Error)]
 pub enum TraceError {
     #[error("{0}")]
@@ -35,11 +39,22 @@ pub enum TraceError {
          as a table with a heading like `command,start_ns,end_ns,bytes`"
     )]
     Rocprof,
-    #[error(
-        "this XRT trace holds no transfers or kernels; set opencl_trace=true under [Debug] in \
-         xrt.ini (timeline_trace=true before 2021), and give opencl_trace.csv or timeline_trace.csv"
-    )]
+    #[error("this XRT trace holds no transfers or kernels; {XRT_WAY_OUT}")]
     XrtWithoutCommands,
+    #[error("this is XRT's {0}; {XRT_WAY_OUT}")]
+    OtherXrtFile(&'static str),
+    #[error(
+        "this is the Intercept Layer's report or log, without the time of each command; run \
+         `cliloader -cdt PROGRAM`, and give clintercept_trace.json"
+    )]
+    InterceptWithoutTimes,
+    #[error("this is Intel's profile.json; give the profile.mon that it was made from")]
+    IntelProfileJson,
+    #[error(
+        "this is a report by socmem, which lacks the single calls and commands; give the file of \
+         `socmem trace --save FILE`, or of `socmem bench --format json`"
+    )]
+    OwnReport,
     #[error("line {line}: {problem}")]
     AtLine { line: u64, problem: Problem },
 }

@@ -21,16 +21,23 @@ const OBJECTS: [&str; 9] =
     ["buffer", "buf", "image", "rect", "mem", "object", "data", "chunk", "back"];
 
 const DIRECTIONS: [(EventKind, &[&str]); 2] = [
-    (Write, &["h2d", "m2d", "htod", "todevice", "tofpga", "togpu", "fromhost"]),
-    (Read, &["d2h", "d2m", "dtoh", "tohost", "fromdevice", "fromfpga", "fromgpu"]),
+    (Write, &["h2d", "m2d", "todevice", "tofpga", "togpu", "fromhost"]),
+    (Read, &["d2h", "d2m", "tohost", "fromdevice", "fromfpga", "fromgpu"]),
 ];
+
+/// `M` is memory from `malloc`. The same letters lie inside names such as `add_to_matrix`.
+const SHORT_DIRECTIONS: [(EventKind, &[&str]); 2] =
+    [(Write, &["htod", "mtod"]), (Read, &["dtoh", "dtom"])];
 
 /// A copy that crosses no link.
 const WITHIN_ONE_SIDE: [&str; 4] = ["devicetodevice", "hosttohost", "gputogpu", "memcpydtod"];
 
-const HOST_CALLS: [(&str, CallKind); 6] = [
+const HOST_CALLS: [(&str, CallKind); 9] = [
     ("clFinish", CallKind::Wait),
     ("clWaitForEvents", CallKind::Wait),
+    ("xrt::run::wait", CallKind::Wait),
+    ("xrtRunWait", CallKind::Wait),
+    ("xrtRunWaitFor", CallKind::Wait),
     ("clBuildProgram", CallKind::Build),
     ("clCompileProgram", CallKind::Build),
     ("clLinkProgram", CallKind::Build),
@@ -57,7 +64,7 @@ pub fn is_enqueue(name: &str) -> bool {
     name.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("clEnqueue"))
 }
 
-/// A call that waits or builds, as OpenCL spells it.
+/// A call that waits or builds, as OpenCL or XRT spells it.
 pub fn of_host_call(name: &str) -> Option<(&'static str, CallKind)> {
     HOST_CALLS.into_iter().find(|(call, _)| call.eq_ignore_ascii_case(name))
 }
@@ -106,11 +113,23 @@ pub fn of_label(label: &str) -> Option<Named> {
         _ if name == "k" || name.ends_with("kernel") => Some(Kernel),
         _ => match find(&VERBS, is_bare) {
             None | Some(Other) if WITHIN_ONE_SIDE.iter().any(|it| name.contains(it)) => Some(Other),
-            vague @ (None | Some(Other)) => find(&DIRECTIONS, |word| name.contains(word)).or(vague),
+            vague @ (None | Some(Other)) => direction(label, name).or(vague),
             known => known,
         },
     };
     sure.map(Named::Surely).or_else(|| by_words(label, name))
+}
+
+fn direction(label: &str, letters: &str) -> Option<EventKind> {
+    let is_meant = |short: &str| {
+        let is_word =
+            label.split(|c: char| !c.is_alphabetic()).any(|it| it.eq_ignore_ascii_case(short));
+        let is_of_copy =
+            ["cpy", "copy"].iter().any(|verb| letters.contains(&format!("{verb}{short}")));
+        is_word || is_of_copy || letters.starts_with(short) || letters.ends_with(short)
+    };
+    find(&DIRECTIONS, |word| letters.contains(word))
+        .or_else(|| find(&SHORT_DIRECTIONS, |short| letters.contains(short) && is_meant(short)))
 }
 
 fn by_words(label: &str, letters: &str) -> Option<Named> {

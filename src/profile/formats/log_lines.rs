@@ -51,14 +51,14 @@ impl Reader {
         self.collector.add(name, command(kind::of_intercepted(text), start_ns, end_ns)?, bytes)
     }
 
-    pub fn finish(self) -> Result<Observed, TraceError> {
+    pub fn finish(self) -> Result<Option<Observed>, TraceError> {
         if self.untimed > 0 {
             log::warn!("commands left out, since the runtime gave them no times: {}", self.untimed);
         }
         match (self.is_empty(), self.saw_differences) {
-            (false, _) => Ok(self.collector.finish()),
+            (false, _) => Ok(Some(self.collector.finish())),
             (true, true) => Err(TraceError::OnlyDifferences),
-            (true, false) => Err(TraceError::NoCommands),
+            (true, false) => Ok(None),
         }
     }
 }

@@ -43,17 +43,21 @@ pub fn is_record(source: &Source) -> bool {
     text.trim_ascii_start().starts_with(b"{")
         && chrome::Start::find(text).is_none()
         && memchr::memmem::find(text, log_lines::MARKER).is_none()
+        && foreign::refusal(text).is_none()
 }
 
 /// The commands keep the file's order. Only socmem's own trace may have none.
 pub fn read(mut source: Source, hints: Hints) -> Result<Observed, TraceError> {
+    let has = |mark: &[u8]| memchr::memmem::find(source.opening(), mark).is_some();
+    // A saved trace holds names of the user's choosing, and a log holds the program's own output.
+    // Either may look like any format's marks.
+    let is_saved = has(format!("\"{}\"", saved::HEAD).as_bytes());
+    let refusal =
+        foreign::refusal(source.opening()).filter(|_| !is_saved && !has(log_lines::MARKER));
     let opening = source.window()?;
-    let start = chrome::Start::find(opening);
-    // A saved trace holds names of the user's choosing, which may look like any format's marks.
-    let is_saved = memchr::memmem::find(opening, saved::HEAD.as_bytes()).is_some();
-    if let Some(refusal) = foreign::refusal(opening).filter(|_| !is_saved) {
+    if let Some(refusal) = refusal {
         Err(refusal)
-    } else if let Some(start) = start {
+    } else if let Some(start) = chrome::Start::find(opening) {
         chrome::read(source, start)
     } else if memchr::memmem::find(opening, log_lines::MARKER).is_some() {
         read_lines(source, hints)
@@ -68,6 +72,7 @@ pub fn read(mut source: Source, hints: Hints) -> Result<Observed, TraceError> {
 
 /// A log holds the program's own output too, so one log line outweighs any table.
 fn read_lines(mut source: Source, hints: Hints) -> Result<Observed, TraceError> {
+    let without_commands = foreign::without_commands(source.window()?);
     let mut log = log_lines::Reader::default();
     let mut table = Ok(table::Reader::new(hints, foreign::is_nvprof(source.window()?)));
     while let Some((number, line)) = source.next_line()? {
@@ -83,7 +88,7 @@ fn read_lines(mut source: Source, hints: Hints) -> Result<Observed, TraceError> 
             return Ok(observed);
         }
     }
-    log.finish()
+    log.finish()?.ok_or(without_commands)
 }
 
 /// The one place where times become a command, so every format refuses the same ones.

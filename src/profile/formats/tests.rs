@@ -92,6 +92,9 @@ fn an_intercepted_kernel_may_have_any_name() {
         ("clEnqueueWriteBufferRect", Write),
         ("clEnqueueMapBuffer( RW; 4096 bytes )", Other),
         ("clEnqueueMemcpyINTEL( D2H )", Read),
+        ("clEnqueueMemcpyINTEL( MtoD; 4096 bytes )", Write),
+        ("clEnqueueMemcpyINTEL( DtoM )", Read),
+        ("clEnqueueMemcpyINTEL( MtoH )", Other),
         ("clEnqueueAcquireGLObjects", Other),
     ] {
         assert_eq!(kind::of_intercepted(name), kind, "{name}");
@@ -284,6 +287,9 @@ fn a_label_is_told_by_its_first_verb_and_its_direction() {
         ("Copy from FPGA", Read),
         ("transfer device to host", Read),
         ("copy device to device", Other),
+        ("cuMemcpyDtoHAsync", Read),
+        ("add_to_matrix", Kernel),
+        ("AddToHistogram", Kernel),
     ] {
         let text = format!("command,start_ns,end_ns\n{label},5,9");
         assert_eq!(parse(text), Ok(events(&[(kind, 5, 9)])), "{label}");
@@ -335,6 +341,14 @@ fn a_home_made_chrome_trace_names_its_commands_as_a_table_does() {
 }
 
 #[test]
+fn a_chrome_trace_may_have_only_kernels() {
+    let text = r#"[{"ph":"X","name":"blur","tid":0,"ts":0,"dur":2},
+        {"ph":"X","name":"sharpen","tid":1,"ts":1,"dur":2}]"#;
+    assert_eq!(parse(text), Ok(events(&[(Kernel, 0, 2000), (Kernel, 1000, 3000)])));
+    assert_refused(&text.replace(":1,\"dur\":2", ":1"), "line 2: the command has no dur");
+}
+
+#[test]
 fn a_statistic_under_a_table_is_left_out_but_a_kernel_of_that_name_is_not() {
     let table = "command,start_ns,end_ns\nwrite,0,10\nwrite,10,20\nread,20,30\n";
     for rest in ["Max,20,30", "Min,0,10\nStdev,8,8", "Total,0,30\nMean,1,2", "Sum,30,60"] {
@@ -357,6 +371,55 @@ fn names_what_it_does_not_read() {
     assert_refused("{ \"traceEvents\": [{}\n,{\"ph\":\"X\"}]}", "rocprof");
     assert_refused("HEADER\nVTF File Version,1.1\nEVENTS\n", "opencl_trace=true");
     assert_refused(r#"[{"ph":"M","name":"socmem_trace","args":{"format":2}}]"#, "format 2");
+}
+
+#[test]
+fn names_the_other_files_of_each_tool() {
+    for (text, cause) in [
+        (
+            "Profile Summary\nGenerated on: today\nKernel,Start Time (ms),Duration (ms)\nk,1,2",
+            "XRT's summary",
+        ),
+        (r#"{"schema_version": {"major": "1"}, "files": []}"#, "XRT's run summary"),
+        ("HEADER\nVTF File Version,1.1\nVTF File Type,1\n", "from inside the device"),
+        ("Target device: u50\ntimestamp,12v_aux_curr\n1,2", "XRT's log of power"),
+        ("Total Enqueues: 9\n\nDevice Performance Timing Results for a GPU:", "cliloader -cdt"),
+        ("CLIntercept is loading...\n>>>> clFinish", "cliloader -cdt"),
+        (r#"{"json_type": "profiler", "boards": {}}"#, "give the profile.mon"),
+        (
+            "==7== Profiling result:\nStart,Duration,Name\nms,us,\n1,2,cuDeviceGet",
+            "--print-gpu-trace",
+        ),
+    ] {
+        assert!(!is_record(&Source::new(text.as_bytes()).unwrap()), "{text}");
+        assert_refused(text, cause);
+    }
+}
+
+#[test]
+fn xrts_native_calls_give_syncs_and_runs() {
+    let text = "HEADER\nVTF File Version,1.0\nVTF File Type,0\nMAPPING\n\
+        1,xrt::bo::sync\n2,WRITE\n3,READ\n4,xrt::run::start\n5,xrt::run::wait\nEVENTS\n\
+        1,0,1,1,API_CALL,1\n1,0,1,3,API_CALL,2\n2,1,2,1,API_CALL,1\n2,1,2,3,API_CALL,2\n\
+        3,0,3,1,API_CALL,4\n4,3,4,1,API_CALL,4\n\
+        5,0,4,1,API_CALL,5\n6,5,6,1,API_CALL,5\n7,0,6,1,API_CALL,5\n8,7,9,1,API_CALL,5\n\
+        9,0,9,1,API_CALL,1\n10,0,9,2,API_CALL,3\n11,9,10,1,API_CALL,1\n12,10,10,2,API_CALL,3\n";
+    let rows = [(Write, 1, 2), (Kernel, 3, 9), (Read, 9, 10)];
+    let rows = rows.map(|(kind, start, end)| (kind, start * 1_000_000, end * 1_000_000));
+    assert_eq!(parse(text), Ok(events(&rows)));
+    let sums =
+        ["write WRITE 1 0", "kernel xrt::run 1 0", "read READ 1 0", "wait xrt::run::wait 2 0"];
+    assert_eq!(totals(text), sums);
+    let unwaited = format!("{text}13,0,11,1,API_CALL,4\n14,13,12,1,API_CALL,4\n");
+    let notes = observe_with(unwaited, Hints::default()).unwrap().notes;
+    assert!(notes[0].contains("upper bound") && notes[1].contains("never waited for"), "{notes:?}");
+}
+
+#[test]
+fn xrts_low_overhead_trace_has_no_sizes_or_names() {
+    let text = "HEADER\nVTF File Version,1.0\nEVENTS\n1,0,1,3,LOP_WRITE_BUFFER\n\
+        2,1,2,3,LOP_WRITE_BUFFER\n3,0,2,4,LOP_KERNEL_ENQUEUE\n4,3,5,4,LOP_KERNEL_ENQUEUE\n";
+    assert_eq!(totals(text), ["write LOP_WRITE_BUFFER 1 0", "kernel kernel 1 0"]);
 }
 
 #[test]
@@ -391,6 +454,7 @@ fn both_of_xrts_traces_give_each_command_once() {
             totals(text),
             ["write WRITE_BUFFER 1 512", "kernel blur 1 0", "wait clFinish 1 0"]
         );
+        assert!(observe_with(text, Hints::default()).unwrap().notes[0].contains("upper bounds"));
         assert_refused(&text.replace("1.5,", "0.7,"), "the command ends at 700000 ns");
     }
 }

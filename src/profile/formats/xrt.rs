@@ -1,6 +1,7 @@
-//! Xilinx XRT's timeline_trace.csv (to 2020) and opencl_trace.csv (from 2021).
+//! Xilinx XRT's timeline_trace.csv (to 2020), and its later files with sections:
+//! opencl_trace.csv, native_trace.csv, lop_trace.csv and hal_host_trace.csv.
 //!
-//! Both have a row for a command's start and another for its end, in milliseconds.
+//! All have a row for a command's start and another for its end, in milliseconds.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -10,12 +11,22 @@ use super::limits::MOST_COMMANDS;
 use super::number::{Mark, Time, Unit, parse_size};
 use super::source::Source;
 use super::table::cells;
-use super::{Observed, command};
+use super::{Observed, command, kind};
 use crate::profile::timeline::EventKind;
+
+const SIZES_ARE_BOUNDS: &str = "XRT logs a buffer's whole size, whatever part of it moved, so the \
+                                bytes and rates here are upper bounds.";
+const RUNS_ARE_BOUNDS: &str = "XRT's native trace has only the host's calls. A kernel is taken to \
+    run from its start to the end of the wait for it, so its time is an upper bound.";
+const RUNS_ARE_UNPAIRED: &str = "Some runs were started and never waited for. The trace does not \
+    say which, so the waits are paired with the starts in order, and may not belong to them.";
+
+/// The native calls that start a kernel, in C++ and in C.
+const RUN_STARTS: [&str; 3] = ["xrt::run::start", "xrtRunStart", "xrtKernelRun"];
 
 #[derive(Clone, Copy)]
 pub struct Layout {
-    /// opencl_trace.csv, which calls itself a VTF file.
+    /// It calls itself a VTF file.
     has_sections: bool,
     /// A spreadsheet may have saved it with another than the comma.
     separator: char,
@@ -53,10 +64,17 @@ pub fn read(mut source: Source, layout: Layout) -> Result<Observed, TraceError> 
             unended + trace.unstarted
         );
     }
-    match trace.collector.commands.is_empty() {
-        true => Err(TraceError::XrtWithoutCommands),
-        false => Ok(trace.collector.finish()),
+    if trace.collector.commands.is_empty() {
+        return Err(TraceError::XrtWithoutCommands);
     }
+    let observed = trace.collector.finish();
+    let notes = [
+        (observed.commands.iter().any(|command| command.bytes > 0), SIZES_ARE_BOUNDS),
+        (trace.latest_run.is_some(), RUNS_ARE_BOUNDS),
+        (!trace.running.is_empty(), RUNS_ARE_UNPAIRED),
+    ];
+    let notes = notes.iter().filter(|note| note.0).map(|note| note.1.to_owned()).collect();
+    Ok(Observed { notes, ..observed })
 }
 
 struct Started {
@@ -73,6 +91,10 @@ struct Trace {
     /// By what the row of its end will repeat, oldest first.
     started: HashMap<String, VecDeque<Started>>,
     unstarted: usize,
+    /// When each native run started that has had no wait yet, oldest first.
+    running: VecDeque<u64>,
+    /// The place of the latest one among the commands.
+    latest_run: Option<usize>,
     section: String,
     /// The `MAPPING` section: names by their numbers.
     names: HashMap<String, String>,
@@ -110,18 +132,21 @@ impl Trace {
                 self.section = title.to_uppercase();
             }
             ("MAPPING", &[number, name, ..]) => drop(self.names.insert(number.into(), name.into())),
-            ("EVENTS", &[id, start_id, time, _, kind_name, ref rest @ ..]) => {
+            ("EVENTS", &[id, start_id, time, row, kind_name, ref rest @ ..]) => {
                 let detail = rest.first().copied().unwrap_or_default();
                 let mapped = self.names.get(detail).map_or("kernel", String::as_str).to_owned();
-                let (kind, name) = match kind_name.to_uppercase().as_str() {
+                let (kind, name) = match kind_name.to_uppercase().trim_start_matches("LOP_") {
                     "KERNEL_ENQUEUE" => (Some(EventKind::Kernel), mapped.as_str()),
-                    other if other.ends_with("API_CALL") => (None, mapped.as_str()),
+                    other if other.ends_with("API_CALL") => (native_sync(&mapped), mapped.as_str()),
                     other if transfer(other).is_some() => (transfer(other), kind_name),
                     _ => return Ok(()),
                 };
+                // A native sync has no size, and repeats its call's id on a row of its own.
+                let is_sync = kind.is_some() && kind == native_sync(name);
+                let (row, size) = if is_sync { (row, "") } else { ("", detail) };
                 return match start_id {
-                    "0" => self.start(id.into(), kind, name, time, detail),
-                    _ => self.end(start_id, kind, time),
+                    "0" => self.start(format!("{id},{row}"), kind, name, time, size),
+                    _ => self.end(&format!("{start_id},{row}"), kind, time),
                 };
             }
             _ => {}
@@ -157,10 +182,40 @@ impl Trace {
         let (Started { kind, name, start_ns, bytes }, end_ns) = (started, ns(time)?);
         match kind {
             Some(kind) => self.collector.add(&name, command(kind, start_ns, end_ns)?, bytes)?,
-            None => self.collector.add_host_call(&name, end_ns.saturating_sub(start_ns)),
+            None => self.take_host_call(&name, start_ns, end_ns)?,
         }
         Ok(())
     }
+
+    fn take_host_call(&mut self, name: &str, start_ns: u64, end_ns: u64) -> Result<(), Problem> {
+        self.collector.add_host_call(name, end_ns.saturating_sub(start_ns));
+        let is_native_wait = kind::of_host_call(name).is_some_and(|call| call.0.starts_with("xrt"));
+        if RUN_STARTS.iter().any(|start| start.eq_ignore_ascii_case(name)) {
+            if self.running.len() == MOST_COMMANDS {
+                return Err(Problem::TooManyCommands);
+            }
+            self.running.push_back(start_ns);
+        } else if is_native_wait {
+            let commands = &mut self.collector.commands;
+            if let Some(run_start_ns) = self.running.pop_front() {
+                self.latest_run = Some(commands.len());
+                self.collector.add(
+                    "xrt::run",
+                    command(EventKind::Kernel, run_start_ns, end_ns)?,
+                    0,
+                )?;
+            } else if let Some([run]) = self.latest_run.map(|place| &mut commands[place..]) {
+                // A wait that timed out is followed by another.
+                run.event = command(EventKind::Kernel, run.event.start_ns, end_ns)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn native_sync(name: &str) -> Option<EventKind> {
+    let directions = [("WRITE", EventKind::Write), ("READ", EventKind::Read)];
+    directions.into_iter().find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1)
 }
 
 fn transfer(name: &str) -> Option<EventKind> {

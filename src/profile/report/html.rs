@@ -2,9 +2,9 @@
 
 use maud::html;
 
-use super::{sites, spent};
+use super::{sites, spent, timeline};
 use crate::profile::observed::Observed;
-use crate::profile::timeline::{Timeline, lanes};
+use crate::profile::timeline::Timeline;
 use crate::report::html::{finding_cards, page, table};
 use crate::report::{Finding, printable};
 
@@ -12,12 +12,7 @@ pub fn trace(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> Stri
     let body = html! {
         @for notice in spent::notices(observed) { p.notice { (printable(&notice)) } }
         (finding_cards(findings))
-        @if sums.commands > 0 {
-            section #overlap {
-                h2 { "Timeline" }
-                (lanes::html("On the device", observed.events(), sums, sums.overlap_saving_ns()))
-            }
-        }
+        (timeline::section(observed, sums))
         @if !observed.calls.is_empty() {
             section #calls { h2 { "Calls" } (table(&spent::by_name(observed))) }
         }
@@ -32,6 +27,6 @@ pub fn trace(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> Stri
     match spent::answer(observed) {
         Some(answer) if observed.is_boosted => page("socmem boost", &answer, body),
         Some(answer) => page("socmem trace", &answer, body),
-        None => page("socmem analyze", "A trace of OpenCL commands", body),
+        None => page("socmem analyze", "A trace of a device's commands", body),
     }
 }

@@ -6,6 +6,7 @@ mod html;
 mod prometheus;
 mod sites;
 mod spent;
+mod timeline;
 
 use serde::Serialize;
 

@@ -1,18 +1,9 @@
 //! An event table drawn against time, with a lane for each kind of command.
 
-use maud::{Markup, html};
-
 use crate::profile::timeline::{Event, EventKind, Timeline};
-use crate::report::printable;
 use crate::units;
 
 const COLUMNS: usize = 56;
-
-/// About one for each pixel of a wide window.
-const SLICES: usize = 900;
-
-/// Shades for a slice that is partly busy.
-const SHADES: f64 = 4.0;
 
 pub const MARKS: &str = "  Time runs to the right; # is busy, and - is partly busy.\n";
 
@@ -23,35 +14,31 @@ pub const KINDS: [(EventKind, &str); 4] = [
     (EventKind::Other, "other"),
 ];
 
-/// One kind of command over equal slices of the span, so a drawing's size never grows with a trace.
-pub struct Lane {
-    pub name: &'static str,
-    pub busy_ns: u64,
-    /// The share of each slice, from 0 to 1, during which a command of this kind ran.
-    pub slices: Vec<f64>,
+/// A start and an end.
+pub type Span = (u64, u64);
+
+/// The share, from 0 to 1, that these spans cover of each of `count` equal slices of `length_ns`.
+/// So a drawing's size never grows with a trace.
+pub fn slices(mut spans: Vec<Span>, length_ns: u64, count: usize) -> Vec<f64> {
+    let position = |ns: u64| ns as f64 / length_ns.max(1) as f64 * count as f64;
+    let (mut slices, mut reached) = (vec![0.0; count], 0);
+    spans.sort_unstable();
+    for (start, end) in spans {
+        let from = reached.max(start);
+        reached = from.max(end);
+        cover(&mut slices, position(from), position(reached));
+    }
+    slices
 }
 
-pub fn lanes<'a>(
-    events: impl Iterator<Item = &'a Event> + Clone,
+/// The commands of one kind, counted from the timeline's start.
+pub fn spans<'a>(
+    events: impl Iterator<Item = &'a Event>,
+    kind: EventKind,
     timeline: &Timeline,
-    slices: usize,
-) -> Vec<Lane> {
-    let position =
-        |ns: u64| (ns - timeline.start_ns) as f64 / timeline.span_ns.max(1) as f64 * slices as f64;
-    let lane = |(kind, name)| {
-        let of_kind = events.clone().filter(|event| event.kind == kind);
-        let mut spans: Vec<_> = of_kind.map(|event| (event.start_ns, event.end_ns)).collect();
-        spans.sort_unstable();
-        let mut lane = Lane { name, busy_ns: timeline.busy_ns(kind), slices: vec![0.0; slices] };
-        let mut reached = spans.first()?.0;
-        for (start, end) in spans {
-            let from = reached.max(start);
-            reached = from.max(end);
-            cover(&mut lane.slices, position(from), position(reached));
-        }
-        Some(lane)
-    };
-    KINDS.into_iter().filter_map(lane).collect()
+) -> Vec<Span> {
+    let since = |ns: u64| ns.saturating_sub(timeline.start_ns);
+    events.filter(|it| it.kind == kind).map(|it| (since(it.start_ns), since(it.end_ns))).collect()
 }
 
 fn cover(slices: &mut [f64], from: f64, to: f64) {
@@ -85,7 +72,12 @@ pub fn summary(timeline: &Timeline, saving_ns: u64) -> String {
 /// `#` where a kind ran for most of a column, `-` for less.
 pub fn text<'a>(events: impl Iterator<Item = &'a Event> + Clone, timeline: &Timeline) -> String {
     let mut text = String::new();
-    for Lane { name, busy_ns, slices } in lanes(events, timeline, COLUMNS) {
+    for (kind, name) in KINDS {
+        let spans = spans(events.clone(), kind, timeline);
+        if spans.is_empty() {
+            continue;
+        }
+        let (slices, busy_ns) = (slices(spans, timeline.span_ns, COLUMNS), timeline.busy_ns(kind));
         let mark = |&share: &f64| match share {
             0.5.. => '#',
             0.000_001.. => '-',
@@ -95,38 +87,4 @@ pub fn text<'a>(events: impl Iterator<Item = &'a Event> + Clone, timeline: &Time
         text += &format!("  {name:<7}|{marks}|{:>9}\n", units::nanoseconds(busy_ns as f64));
     }
     text
-}
-
-pub fn html<'a>(
-    title: &str,
-    events: impl Iterator<Item = &'a Event> + Clone,
-    sums: &Timeline,
-    saving_ns: u64,
-) -> Markup {
-    html! {
-        figure.card {
-            figcaption { (printable(title)) " " span.hint { (summary(sums, saving_ns)) } }
-            .bars.lanes {
-                @for lane in lanes(events, sums, SLICES) {
-                    span { (lane.name) }
-                    svg class={ "track " (lane.name) } viewBox={ "0 0 " (SLICES) " 1" }
-                        preserveAspectRatio="none" role="img" aria-label={ "when a " (lane.name) " ran" } {
-                        (runs(&lane.slices))
-                    }
-                    span.time { (units::nanoseconds(lane.busy_ns as f64)) }
-                }
-            }
-        }
-    }
-}
-
-/// One rectangle for each run of slices of one shade.
-fn runs(slices: &[f64]) -> Markup {
-    let shade = |share: &f64| (share * SHADES - 1e-6).ceil() / SHADES;
-    let shades: Vec<(usize, f64)> = slices.iter().map(shade).enumerate().collect();
-    html! {
-        @for run in shades.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1 > 0.0) {
-            rect x=(run[0].0) width=(run.len()) height="1" opacity=(run[0].1) {}
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! How far a device's commands overlapped, and how far they could have.
 
 mod event;
+pub mod figure;
 pub mod lanes;
 pub mod overlap;
 pub mod unusable;

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use super::matrix::Matrices;
 use super::{outline, terms};
 use crate::bench::record::Record;
-use crate::profile::timeline::{Timeline, lanes};
+use crate::profile::timeline::{Timeline, figure, lanes};
 use crate::report::html::{card, page, table};
 use crate::report::printable;
 
@@ -34,7 +34,8 @@ pub fn record(record: &Record) -> String {
                 h2 { "Overlap" }
                 @for result in drawn {
                     @let sums = Timeline::of(&result.events);
-                    (lanes::html(&format!("With {}", result.key.method_name()), result.events.iter(), &sums, sums.ideal_saving_ns()))
+                    @let summary = lanes::summary(&sums, sums.ideal_saving_ns());
+                    (figure::html(&format!("With {}", result.key.method_name()), &summary, figure::by_kind(result.events.iter(), &sums)))
                 }
             }
         }
