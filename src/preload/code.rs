@@ -124,7 +124,9 @@ fn origin_of(path: &[u8]) -> Origin {
     match () {
         _ if GPU_DRIVERS.iter().any(|it| has(name, it)) => Origin::GpuDriver,
         _ if has(name, ".so") && (is_installed || has(path, "/lib/python")) => Origin::Library,
-        _ if has(name, "python") || name.starts_with(b"[") => Origin::Library,
+        _ if has(name, "python") || name.starts_with(b"libOpenCL") || name.starts_with(b"[") => {
+            Origin::Library
+        }
         _ => Origin::Own,
     }
 }

@@ -32,6 +32,21 @@ impl Recorder {
         let totals = self.0.rows.counters(self.row(kind, name));
         totals.boosted.fetch_add(1, Relaxed);
         totals.boosted_bytes.fetch_add(bytes, Relaxed);
+        totals.boostable_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    /// For a call that `boost` would have taken.
+    pub fn boostable(self, kind: CallKind, name: &[u8], bytes: u64) {
+        self.0.rows.counters(self.row(kind, name)).boostable_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    /// For a call that has been counted, and that returned an error.
+    pub fn failed(self, call: &Timed, site: Option<u32>, error: i32) {
+        self.0.rows.counters(call.row).failed.fetch_add(1, Relaxed);
+        if let Some(counters) = site.map(|site| self.0.sites.counters(site)) {
+            counters.last_error.store(error, Relaxed);
+            counters.failed.fetch_add(1, Relaxed);
+        }
     }
 
     fn row(self, kind: CallKind, name: &[u8]) -> u32 {

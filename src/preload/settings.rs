@@ -11,6 +11,7 @@ use super::capture::{BOOST_FROM_VARIABLE, BOOST_VARIABLE, CAPTURE_VARIABLE, Capt
 use super::libraries;
 use super::recorder::Recorder;
 use super::reentry::{self, Place};
+use super::stack::on_large_stack;
 use crate::system;
 
 #[derive(Default)]
@@ -53,5 +54,5 @@ fn open_capture() -> Option<&'static Capture> {
 }
 
 pub fn notify(notice: Notice) {
-    SETTINGS.recorder.inspect(|recorder| recorder.notice(&notice));
+    SETTINGS.recorder.and_then(|recorder| on_large_stack(|| recorder.notice(&notice)));
 }

@@ -241,6 +241,11 @@ impl Access {
         Recent { key, site: site.map_or(UNCOUNTED, |it| it as u16), is_owner, ..before }
     }
 
+    /// Has the stack unwound again, for a call whose return address does not tell its line.
+    pub fn forget_place(&self) {
+        RECENT.with(|recent| recent[self.key() as usize >> 27].set(NOTHING));
+    }
+
     /// For a call that has been timed already. Gives its site.
     pub fn count(&self, recorder: Recorder, (start_ns, end_ns): (u64, u64)) -> Option<u32> {
         let ns = end_ns.saturating_sub(start_ns);

@@ -60,6 +60,8 @@ named_enum! {
         AlignmentFault = "alignment-fault",
         BusError = "bus-error",
         MissingSync = "missing-sync",
+        FailedCalls = "failed-calls",
+        SmallTransfers = "small-transfers",
     }
 }
 

@@ -13,6 +13,7 @@ mod as_alone;
 mod boosting;
 mod devices;
 mod launching;
+mod opencl;
 mod service_layer;
 mod unchanged;
 mod vendor;

@@ -2,6 +2,10 @@
  * then returns straight to the host. */
 #include "setup.h"
 
+#ifdef VERSION
+int version = VERSION;
+#endif
+
 static cl_command_queue queue;
 
 int finish(void) { return clFinish(queue); }

@@ -103,3 +103,53 @@ fn valgrind_finds_no_bad_access_in_the_layer() {
         assert!(!errors.contains("/layer-"), "{errors}");
     }
 }
+
+#[test]
+fn a_plug_in_that_is_closed_and_opened_again_runs_its_new_code() {
+    let host = Program::alone("cc", "tests/layer/reopening_host.c", "-ldl");
+    for (mode, scope) in [("trace", "local"), ("trace", "global"), ("boost", "local")] {
+        let plug_ins = [1, 2].map(|version| {
+            let compiler = format!("cc -shared -fPIC -DVERSION={version}");
+            Program::alone(&compiler, "tests/layer/plug_in.c", "-lOpenCL")
+        });
+        let mut command = under(mode, &host.path());
+        let output = exits(command.arg(scope).args(plug_ins.each_ref().map(Program::path)), 0);
+        assert_eq!(stdout(&output), "version 1\nversion 2\n", "{mode} {scope}");
+        assert_eq!(total(&report(&output), "write", "count"), 2);
+    }
+}
+
+#[test]
+fn calls_work_on_a_thread_with_16_kib_of_stack() {
+    let (program, card) = (build("small_stack"), Program::preload("tests/capi/as_card.c"));
+    exits(&mut program.command(), 0);
+    assert_eq!(
+        total(&report(&exits(&mut under("trace", &program.path()), 0)), "read", "failed"),
+        1
+    );
+    for preload in [None, Some(card.path())] {
+        let mut boost = under("boost", &program.path());
+        let output = exits(boost.envs(preload.map(|path| ("LD_PRELOAD", path))), 0);
+        assert_eq!(total(&report(&output), "read", "boosted"), 1);
+    }
+}
+
+#[test]
+fn other_queues_add_no_work_to_a_call_and_their_commands_are_all_timed() {
+    let report = report(&exits(under("trace", &build("calls").path()).arg("keeps_many_queues"), 0));
+    assert_eq!(report["timeline"]["commands"], 300);
+}
+
+#[test]
+fn two_copies_of_the_layer_count_each_call_once() {
+    let (program, folder) = (build("writes"), tempfile::tempdir().unwrap());
+    let variables = stdout(&exits(under("trace", "env".as_ref()).arg("-0"), 0));
+    let layer = variables.split('\0').find_map(|it| it.strip_prefix("OPENCL_LAYERS=")).unwrap();
+    let copy = folder.path().join("layer.so");
+    std::fs::copy(layer, &copy).unwrap();
+    for names in [&["LD_PRELOAD"][..], &["OPENCL_LAYERS"], &["LD_PRELOAD", "OPENCL_LAYERS"]] {
+        let mut trace = under("trace", &program.path());
+        let output = exits(trace.arg("5").envs(names.iter().map(|name| (name, &copy))), 3);
+        assert_eq!(total(&report(&output), "write", "count"), 5, "{names:?}");
+    }
+}

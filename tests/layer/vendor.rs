@@ -2,8 +2,11 @@
 
 use std::process::Output;
 
+use serde_json::Value;
+
 use crate::common::program::{C99, Program};
 use crate::common::{exits, stdout};
+use crate::opencl::line_of;
 use crate::socrates::{OTHERS, Socrates};
 use crate::stand_in::StandIn;
 use crate::{finding, report, total, under};
@@ -71,4 +74,67 @@ fn a_view_lasts_exactly_until_the_runtime_frees_its_buffer() {
     exits(&mut machine.apply(program.command()), 0);
     let boosted = report(&exits(&mut machine.apply(under("boost", &program.path())), 0));
     assert_eq!(total(&boosted, "map", "boosted"), 1);
+}
+
+#[test]
+fn calls_work_on_a_small_stack_while_buffers_are_remapped() {
+    let machine = Socrates::with(StandIn::intel());
+    let libraries = machine.runtime.link_arguments();
+    let program = Program::alone("cc", "tests/layer/small_stack.c", &libraries);
+    for (mode, boosted) in [("trace", 0), ("boost", 1)] {
+        let report = report(&exits(&mut machine.apply(under(mode, &program.path())), 0));
+        assert_eq!(total(&report, "map", "boosted"), boosted);
+    }
+}
+
+/// The report on styles.c, and its `slow-transfer` as text.
+fn slow_in_style(machine: &Socrates, mode: &str, style: &str) -> (Value, String) {
+    let program =
+        Program::alone("cc -g", "tests/layer/styles.c", &machine.runtime.link_arguments());
+    let report = report(&exits(machine.apply(under(mode, &program.path())).arg(style), 0));
+    let slow =
+        finding(&report, "slow-transfer").unwrap_or_else(|| panic!("{report:#}")).to_string();
+    (report, slow)
+}
+
+#[track_caller]
+fn says(text: &str, said: &[&str], unsaid: &[&str]) {
+    assert!(
+        said.iter().all(|it| text.contains(it)) && !unsaid.iter().any(|it| text.contains(it)),
+        "{text}"
+    );
+}
+
+#[test]
+fn boost_is_advised_only_for_calls_that_it_then_takes() {
+    let machine = socrates(StandIn::intel());
+    for (style, said, unsaid) in [
+        ("pieces", &["socmem boost -- ", "program pieces`"][..], &["must"][..]),
+        ("crumbs", &["join its writes", "fix-driver"], &["socmem boost"]),
+        ("created", &["5 writes", "not CL_MEM_COPY_HOST_PTR"], &["socmem boost"]),
+        ("late", &["socmem boost", "must read with CL_TRUE"], &["must write"]),
+        ("reads", &["socmem boost"], &["fix-driver"]),
+    ] {
+        let (traced, slow) = slow_in_style(&machine, "trace", style);
+        says(&slow, said, unsaid);
+        let program =
+            Program::alone("cc", "tests/layer/styles.c", &machine.runtime.link_arguments());
+        let boosted = report(&exits(machine.apply(under("boost", &program.path())).arg(style), 0));
+        assert_eq!(
+            total(&traced, "write", "boostable_bytes"),
+            total(&boosted, "write", "boosted_bytes")
+        );
+    }
+}
+
+#[test]
+fn a_slow_transfer_names_its_line() {
+    let (_, slow) = slow_in_style(&socrates(StandIn::intel()), "trace", "blocking");
+    says(&slow, &[&format!("from main (styles.c:{})", line_of("styles.c", "write"))], &[]);
+}
+
+#[test]
+fn one_boosted_read_does_not_stand_for_those_that_were_passed_on() {
+    let (_, slow) = slow_in_style(&socrates(StandIn::intel()), "boost", "late");
+    says(&slow, &["must read with CL_TRUE"], &["went through socmem", "fix-driver"]);
 }

@@ -66,7 +66,11 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
         free_pages(NULL, buffer);
         return refuse_for_room(error);
     }
-    if (flags & CL_MEM_COPY_HOST_PTR) memcpy(buffer->device_view, host, size);
+    if (flags & CL_MEM_COPY_HOST_PTR) {
+        uint64_t due_ns = now_ns() + cost_ns(settings.enqueue, true, size);
+        memcpy(buffer->device_view, host, size);
+        spin_until(due_ns);
+    }
     flags = (flags & ~(CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR)) | CL_MEM_USE_HOST_PTR;
     buffer->handle = pocl->clCreateBuffer(context, flags, size, buffer->device_view, error);
     if (!buffer->handle) misused("PoCL refused", "a buffer");

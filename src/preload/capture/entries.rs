@@ -48,6 +48,7 @@ pub enum Notice {
     Device { facts: DeviceFacts, pci_address: Option<String> },
     NoView { since: String },
     Untimed {},
+    TooManyLoaders {},
 }
 
 /// A device mapping, or a device that the program reads and writes by system calls.
@@ -78,6 +79,7 @@ pub struct RowCounters {
     pub device_ns: AtomicU64,
     pub boosted: AtomicU64,
     pub boosted_bytes: AtomicU64,
+    pub boostable_bytes: AtomicU64,
     pub failed: AtomicU64,
 }
 

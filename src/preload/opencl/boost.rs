@@ -35,15 +35,13 @@ const FIRST_BYTES: usize = 4;
 static MAPPED: PerProcess<BTreeMap<usize, usize>> = PerProcess::new();
 
 pub fn note_map(start: *mut c_void, len: usize) {
-    if SETTINGS.boosts && !start.is_null() {
+    if !start.is_null() {
         MAPPED.lock().insert(start.addr(), len);
     }
 }
 
 pub fn note_unmap(start: *mut c_void) {
-    if SETTINGS.boosts {
-        MAPPED.lock().remove(&start.addr());
-    }
+    MAPPED.lock().remove(&start.addr());
 }
 
 pub struct Transfer {
@@ -59,7 +57,7 @@ pub struct Transfer {
 }
 
 enum Route {
-    View(Arc<View>),
+    View,
     Stager,
 }
 
@@ -75,28 +73,35 @@ impl Transfer {
     ) -> cl_int {
         let kind =
             if self.direction == Direction::Write { CallKind::Write } else { CallKind::Read };
-        let may_boost =
-            SETTINGS.boosts && self.len >= least(LEAST_THROUGH_VIEW) && !call.is_in_callback();
-        if may_boost && self.boost(call, kind, &real).is_some() {
+        let taken = self.route(call);
+        let boost = |(watched, route): &(_, _)| self.boost(call, kind, watched, route, &real);
+        if SETTINGS.boosts && taken.as_ref().and_then(boost).is_some() {
             return CL_SUCCESS;
         }
         let unchanged = |event| real(self.blocks, self.len, event);
         // SAFETY: it is the program's place for the event.
-        unsafe {
+        let status = unsafe {
             call.command((kind, self.blocks), (self.queue.raw(), self.event), unchanged, || {
                 self.len
             })
+        };
+        // A call that does not block is taken only if nothing runs before it.
+        let had_its_turn = |(watched, _): (Arc<Watched>, _)| self.blocks || watched.read_ended();
+        if !SETTINGS.boosts && status == CL_SUCCESS && taken.is_some_and(had_its_turn) {
+            call.count_as_boostable(kind, self.len);
         }
+        status
     }
 
+    #[inline(never)]
     fn boost(
         &self,
         call: &Call,
         kind: CallKind,
+        watched: &Arc<Watched>,
+        route: &Route,
         real: &impl Fn(bool, usize, *mut cl_event) -> cl_int,
     ) -> Option<()> {
-        let watched = queues::find(self.queue.raw())?;
-        let route = self.route(&watched).filter(|_| self.is_ordinary(call, &watched))?;
         let (turn, first) = watched.turns.begin_transfer(|| {
             let mut first = null_mut();
             (real(false, FIRST_BYTES.min(self.len), &mut first) == CL_SUCCESS).then_some(first)
@@ -107,12 +112,9 @@ impl Transfer {
             first.wait();
         }
         let (has_its_turn, start) = (first.status() == Some(CL_COMPLETE), Instant::now());
-        let copy = AssertUnwindSafe(|| match &route {
-            Route::View(view) => {
-                self.through(view);
-                Some(())
-            }
-            Route::Stager => stagers::with(self.queue, &watched, |stager| self.by(stager)),
+        let copy = AssertUnwindSafe(|| match route {
+            Route::View => views::of(self.mem.raw()).map(|view| self.through(&view)),
+            Route::Stager => stagers::with(self.queue, watched, |stager| self.by(stager)),
         });
         let is_done = has_its_turn && catch_unwind(copy).is_ok_and(|done| done.is_some());
         let copy_ns = start.elapsed().as_nanos() as u64;
@@ -124,7 +126,7 @@ impl Transfer {
         let times = first.times_ns().map(|(start_ns, end_ns)| (start_ns, end_ns + copy_ns));
         let command = call.count(kind, None, self.len).filter(|_| watched.is_timed);
         if let (Some(command), Some(times)) = (command, times) {
-            watched.record(command, times);
+            watched.record(first, command, times);
         }
         call.count_as_boosted(kind, self.len);
         if self.event.is_null() {
@@ -138,9 +140,21 @@ impl Transfer {
         Some(())
     }
 
-    fn route(&self, watched: &Watched) -> Option<Route> {
-        if let Some(view) = views::of(self.mem.raw()) {
-            return Some(Route::View(view));
+    /// The one rule for which calls `boost` takes. `trace` asks too, so that its advice is true.
+    fn route(&self, call: &Call) -> Option<(Arc<Watched>, Route)> {
+        if self.len < least(LEAST_THROUGH_VIEW) || call.is_in_callback() {
+            return None;
+        }
+        let watched = queues::find(self.queue.raw())?;
+        let route = self.gaining_route(&watched).filter(|_| self.is_ordinary(call, &watched))?;
+        Some((watched, route))
+    }
+
+    fn gaining_route(&self, watched: &Watched) -> Option<Route> {
+        let has_view =
+            if SETTINGS.boosts { views::of(self.mem.raw()).is_some() } else { watched.can_remap };
+        if has_view {
+            return Some(Route::View);
         }
         let facts = &watched.facts;
         let least_gaining = match facts.shares_host_memory {

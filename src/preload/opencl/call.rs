@@ -1,5 +1,6 @@
 //! Times one call of the program's, and counts it.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
@@ -11,6 +12,7 @@ use crate::copy::clock;
 use crate::opencl::Runtime;
 use crate::preload::caller::Caller;
 use crate::preload::capture::{CallKind, Timed};
+use crate::preload::code;
 use crate::preload::reentry::{self, Place, ReentryGuard};
 use crate::preload::settings::SETTINGS;
 use crate::preload::sites::Access;
@@ -19,20 +21,21 @@ use crate::preload::sites::Access;
 pub trait Outcome: Copy {
     /// For a function that the runtime lacks.
     const MISSING: Self;
-    fn is_ok(self) -> bool;
+    /// `reported` gives what a function that returns a pointer has left in its last argument.
+    fn error(self, reported: impl FnOnce() -> cl_int) -> Option<cl_int>;
 }
 
 impl Outcome for cl_int {
     const MISSING: Self = CL_INVALID_OPERATION;
-    fn is_ok(self) -> bool {
-        self == CL_SUCCESS
+    fn error(self, _: impl FnOnce() -> cl_int) -> Option<cl_int> {
+        (self != CL_SUCCESS).then_some(self)
     }
 }
 
 impl Outcome for *mut c_void {
     const MISSING: Self = null_mut();
-    fn is_ok(self) -> bool {
-        !self.is_null()
+    fn error(self, reported: impl FnOnce() -> cl_int) -> Option<cl_int> {
+        self.is_null().then(reported)
     }
 }
 
@@ -43,6 +46,9 @@ pub struct Call {
     caller: Caller,
     start_ns: u64,
     guard: ReentryGuard,
+    /// The program's place for the error code, or null if `own_error` takes it.
+    programs_error: Cell<*mut cl_int>,
+    own_error: Cell<cl_int>,
 }
 
 impl Call {
@@ -56,6 +62,8 @@ impl Call {
             caller,
             start_ns: clock::now_ns(),
             guard,
+            programs_error: Cell::new(null_mut()),
+            own_error: Cell::new(CL_SUCCESS),
         })
     }
 
@@ -74,14 +82,42 @@ impl Call {
         self.guard.from == Place::Callback
     }
 
+    /// Where the runtime is to put the error code, even if the program does not want it.
+    ///
+    /// # Safety
+    /// `programs` is null, or the program's place for the code.
+    pub unsafe fn error_place(&self, programs: *mut cl_int) -> *mut cl_int {
+        self.programs_error.set(programs);
+        if programs.is_null() { self.own_error.as_ptr() } else { programs }
+    }
+
+    fn error_of(&self, outcome: impl Outcome) -> Option<cl_int> {
+        // SAFETY: it is null, or the place that `error_place` was given for this call.
+        let programs = || unsafe { self.programs_error.get().as_ref() }.copied();
+        outcome.error(|| programs().unwrap_or(self.own_error.get()))
+    }
+
     /// Ends a call that made no command.
-    pub fn plain<R>(&self, kind: CallKind, outcome: R) -> R {
-        self.count(kind, None, 0);
+    pub fn plain<R: Outcome>(&self, kind: CallKind, outcome: R) -> R {
+        self.moving(kind, outcome, || 0)
+    }
+
+    /// The same, for one that has moved bytes unless it failed.
+    pub fn moving<R: Outcome>(
+        &self,
+        kind: CallKind,
+        outcome: R,
+        bytes: impl FnOnce() -> usize,
+    ) -> R {
+        match self.error_of(outcome) {
+            Some(error) => self.count_as_failed(kind, error),
+            None => drop(self.count(kind, None, bytes())),
+        }
         outcome
     }
 
     /// Makes a call that takes its place in a queue, and whose time on the device is not of interest.
-    pub fn in_turn<R>(
+    pub fn in_turn<R: Outcome>(
         &self,
         kind: CallKind,
         queue: cl_command_queue,
@@ -111,7 +147,7 @@ impl Call {
         let turn = queue.as_ref().and_then(|queue| queue.take_turn());
         let outcome = real(place);
         drop(turn);
-        if !outcome.is_ok() {
+        if self.error_of(outcome).is_some() {
             return self.plain(kind, outcome);
         }
         if let (Some(command), Some(queue)) = (self.count(kind, self.kernel, bytes()), timed) {
@@ -128,9 +164,11 @@ impl Call {
     pub fn count(&self, kind: CallKind, kernel: Option<Object>, bytes: usize) -> Option<Timed> {
         let (recorder, times) = (SETTINGS.recorder?, (self.start_ns, clock::now_ns()));
         if CallKind::TRANSFERS.contains(&kind) {
-            let Self { name, caller, .. } = *self;
-            Access { name, caller, read: None, written: None, len: bytes, may_wait: true }
-                .count(recorder, times);
+            let access = self.access(bytes);
+            if self.returns_to_loader() {
+                access.forget_place();
+            }
+            access.count(recorder, times);
         }
         let name = kernel.and_then(Object::kernel_name);
         Some(recorder.call(
@@ -139,6 +177,34 @@ impl Call {
             bytes as u64,
             times,
         ))
+    }
+
+    fn access(&self, len: usize) -> Access {
+        let Self { name, caller, .. } = *self;
+        Access { name, caller, read: None, written: None, len, may_wait: true }
+    }
+
+    /// Most loaders jump to a layer. One that calls it hides the program's line.
+    fn returns_to_loader(&self) -> bool {
+        let in_loader = self.cl.clFinish.map_or(0, |function| function as usize);
+        code::already_known(self.caller.return_address)
+            .is_some_and(|code| code.segment.contains(&in_loader))
+    }
+
+    #[cold]
+    fn count_as_failed(&self, kind: CallKind, error: cl_int) {
+        let Some(recorder) = SETTINGS.recorder else { return };
+        let (access, times) = (self.access(0), (self.start_ns, clock::now_ns()));
+        // A wrapper makes the same call for many lines, and here the line matters most.
+        access.forget_place();
+        let site = access.count(recorder, times);
+        recorder.failed(&recorder.call(kind, self.name.as_bytes(), 0, times), site, error);
+    }
+
+    pub fn count_as_boostable(&self, kind: CallKind, bytes: usize) {
+        SETTINGS
+            .recorder
+            .inspect(|recorder| recorder.boostable(kind, self.name.as_bytes(), bytes as u64));
     }
 
     pub fn count_as_boosted(&self, kind: CallKind, bytes: usize) {

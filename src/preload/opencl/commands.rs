@@ -3,8 +3,8 @@
 use std::ffi::{c_char, c_void};
 
 use opencl_sys::{
-    cl_bool, cl_command_queue, cl_context, cl_device_id, cl_event, cl_int, cl_map_flags, cl_mem,
-    cl_program, cl_uint,
+    CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, CL_MIGRATE_MEM_OBJECT_HOST, cl_bool, cl_command_queue,
+    cl_context, cl_device_id, cl_event, cl_int, cl_map_flags, cl_mem, cl_program, cl_uint,
 };
 
 use super::boost::{self, Transfer};
@@ -46,6 +46,7 @@ intercept! {
         flags: cl_map_flags, offset: usize, len: usize, waits: cl_uint, list: *const cl_event,
         event: *mut cl_event, error: *mut cl_int)
         -> *mut c_void = |call, real| {
+        let error = call.error_place(error);
         let map = |event| real(queue, mem, blocks, flags, offset, len, waits, list, event, error);
         let mapped = call.command((CallKind::Map, blocks != 0), (queue, event), map, || len);
         boost::note_map(mapped, len);
@@ -68,8 +69,22 @@ intercept! {
         -> *mut c_void = |call, real|
         call.command((CallKind::Map, blocks != 0), (queue, event),
             |event| real(queue, image, blocks, flags, origin, region, row, slice, waits, list,
-                event, error),
+                event, call.error_place(error)),
             || call.object(image).image_bytes(*region.cast()));
+
+    // Under XRT this is the usual transfer. A buffer that is in place already counts as moved.
+    fn clEnqueueMigrateMemObjects(queue: cl_command_queue, count: cl_uint, mems: *const cl_mem,
+        flags: u64, waits: cl_uint, list: *const cl_event, event: *mut cl_event)
+        -> cl_int = |call, real| {
+        let (kind, moved) = match flags {
+            _ if flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 => (CallKind::Other, 0),
+            _ if flags & CL_MIGRATE_MEM_OBJECT_HOST != 0 => (CallKind::Read, count as usize),
+            _ => (CallKind::Write, count as usize),
+        };
+        let sizes = (0..moved).map(|index| call.object(*mems.add(index)).memory_bytes());
+        let migrate = |event| real(queue, count, mems, flags, waits, list, event);
+        call.command((kind, false), (queue, event), migrate, || sizes.fold(0, usize::saturating_add))
+    };
 
     fn clEnqueueMarker(queue: cl_command_queue, event: *mut cl_event) -> cl_int = |call, real|
         call.in_turn(CallKind::Other, queue, || real(queue, event));
@@ -85,6 +100,9 @@ intercept! {
     fn clFinish(queue: cl_command_queue) -> cl_int = |call, real| {
         views::drain();
         let status = call.in_turn(CallKind::Wait, queue, || real(queue));
+        if let Some(watched) = queues::find(queue) {
+            watched.read_ended();
+        }
         queues::read_ended();
         status
     };
@@ -100,7 +118,8 @@ intercept! {
     fn clCreateProgramWithBinary(context: cl_context, count: cl_uint, devices: *const cl_device_id,
         lens: Sizes, images: *mut *const u8, statuses: *mut cl_int, error: *mut cl_int)
         -> cl_program = |call, real|
-        call.plain(CallKind::Build, real(context, count, devices, lens, images, statuses, error));
+        call.plain(CallKind::Build,
+            real(context, count, devices, lens, images, statuses, call.error_place(error)));
 
     fn clBuildProgram(program: cl_program, count: cl_uint, devices: *const cl_device_id,
         options: *const c_char, on_built: OnBuilt, data: *mut c_void)
@@ -119,5 +138,6 @@ intercept! {
         data: *mut c_void, error: *mut cl_int)
         -> cl_program = |call, real|
         call.plain(CallKind::Build,
-            real(context, count, devices, options, inputs, programs, on_built, data, error));
+            real(context, count, devices, options, inputs, programs, on_built, data,
+                call.error_place(error)));
 }

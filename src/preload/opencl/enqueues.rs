@@ -66,7 +66,6 @@ enqueues! {
         => Other, 0, len;
     clEnqueueFillImage(image: cl_mem, colour: *const c_void, origin: Sizes, region: Sizes)
         => Other, 0, call.object(image).image_bytes(*region.cast());
-    clEnqueueMigrateMemObjects(count: cl_uint, mems: *const cl_mem, flags: u64) => Other, 0, 0;
 
     @untimed
     clEnqueueNativeKernel(function: NativeKernel, data: Host, len: usize, count: cl_uint, mems: *const cl_mem,

@@ -2,16 +2,30 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::sync::OnceLock;
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::cl_layer::{CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME};
 use opencl_sys::{CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_SUCCESS, cl_int, cl_uint};
 
 use super::reply::Reply;
-use super::{commands, enqueues, lifetimes, next};
+use super::{commands, creations, enqueues, lifetimes, next};
 use crate::opencl::Functions;
+use crate::preload::capture::Notice;
+use crate::preload::settings::notify;
 
 const ENTRIES: usize = size_of::<cl_icd_dispatch>() / size_of::<usize>();
+
+/// A call does not say which loader it came through, so each loader gets functions of its own.
+const INSTALLERS: [fn(&mut cl_icd_dispatch); next::MOST_LOADERS] =
+    [install::<0>, install::<1>, install::<2>, install::<3>];
+
+fn install<const LOADER: usize>(table: &mut cl_icd_dispatch) {
+    commands::install::<LOADER>(table);
+    creations::install::<LOADER>(table);
+    enqueues::install::<LOADER>(table);
+    lifetimes::install::<LOADER>(table);
+}
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clGetLayerInfo(
@@ -47,13 +61,12 @@ unsafe extern "C" fn clInitLayer(
         table.as_mut_ptr().cast::<usize>().copy_from(below.cast(), entries);
         table.assume_init()
     };
-    // Its functions cannot tell two loaders apart. The preload still sees a second one's program.
-    if next::LAYERED.set(Functions::of_dispatch(&table)).is_err() {
+    let is_taken = |place: &OnceLock<_>| place.set(Functions::of_dispatch(&table)).is_ok();
+    let Some(loader) = next::LAYERED.iter().position(is_taken) else {
+        notify(Notice::TooManyLoaders {});
         return CL_INVALID_OPERATION;
-    }
-    commands::install(&mut table);
-    enqueues::install(&mut table);
-    lifetimes::install(&mut table);
+    };
+    INSTALLERS[loader](&mut table);
     // SAFETY: the loader gives both places, and neither is null.
     unsafe { (*own_entries, *own) = (entries as cl_uint, Box::leak(Box::new(table))) };
     CL_SUCCESS

@@ -9,6 +9,7 @@ macro_rules! intercept {
             use $crate::preload::opencl::call::{Call, Outcome};
             use $crate::preload::opencl::next;
 
+            #[inline(never)]
             unsafe fn handle(cl: Option<$crate::opencl::Runtime>, caller: Caller, $($argument: $type),*) -> $outcome {
                 let Some((cl, $real)) = cl.and_then(|cl| Some((cl, cl.$name?))) else {
                     return Outcome::MISSING;
@@ -34,14 +35,14 @@ macro_rules! intercept {
                 unsafe { handle(cl, caller, $($argument),*) }
             }
 
-            pub unsafe extern "C" fn layered($($argument: $type),*) -> $outcome {
+            pub unsafe extern "C" fn layered<const LOADER: usize>($($argument: $type),*) -> $outcome {
                 // SAFETY: the loader passes on the program's arguments.
-                unsafe { handle(next::LAYERED.get(), caller!(), $($argument),*) }
+                unsafe { handle(next::LAYERED[LOADER].get(), caller!(), $($argument),*) }
             }
         })*
 
-        pub fn install(table: &mut opencl_sys::cl_icd::cl_icd_dispatch) {
-            $(table.$name = table.$name.and(Some($name::layered));)*
+        pub fn install<const LOADER: usize>(table: &mut opencl_sys::cl_icd::cl_icd_dispatch) {
+            $(table.$name = table.$name.and(Some($name::layered::<LOADER>));)*
         }
     };
 }

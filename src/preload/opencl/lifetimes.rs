@@ -1,4 +1,4 @@
-//! The calls that make, count and describe objects, through which a program could see the layer.
+//! The calls that count and describe objects, or make queues and events, through which a program could see the layer.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -15,7 +15,6 @@ use super::events::{self, Callback, UNSET_USER_EVENTS};
 use super::intercept::intercept;
 use super::reply::Reply;
 use super::{profiling, queues, stagers, views};
-use crate::preload::capture::CallKind;
 
 const PROFILING_COMMAND_COMPLETE: cl_uint = CL_PROFILING_COMMAND_END + 1;
 
@@ -41,7 +40,7 @@ intercept! {
         len: *mut usize)
         -> cl_int = |_call, real| {
         if name == CL_QUEUE_REFERENCE_COUNT {
-            queues::read_ended();
+            queues::read_all_ended();
         }
         profiling::queue_info((queue, name), Reply::new(room, out, len), |asks_for_value| {
             if asks_for_value { real(queue, name, room, out, len) } else { real(queue, name, 0, null_mut(), &mut 0) }
@@ -57,7 +56,7 @@ intercept! {
         let last = queues::find(queue).filter(|it| it.references.fetch_sub(1, Relaxed) == 1);
         let status = real(queue);
         if let Some(watched) = last {
-            queues::read_ended();
+            watched.read_ended();
             if watched.outlives_context.load(Relaxed) {
                 stagers::drop_those_of(watched.context);
             }
@@ -71,7 +70,7 @@ intercept! {
     };
 
     fn clReleaseContext(context: cl_context) -> cl_int = |_call, real| {
-        queues::read_ended();
+        queues::read_all_ended();
         stagers::release_context(context);
         real(context)
     };
@@ -80,18 +79,10 @@ intercept! {
         len: *mut usize)
         -> cl_int = |_call, real| {
         if name == CL_CONTEXT_REFERENCE_COUNT {
-            queues::read_ended();
+            queues::read_all_ended();
             stagers::drop_those_of(context as usize);
         }
         real(context, name, room, out, len)
-    };
-
-    fn clCreateBuffer(context: cl_context, flags: u64, len: usize, host: *mut c_void,
-        error: *mut cl_int)
-        -> cl_mem = |call, real| {
-        let mem = real(context, flags, len, host, error);
-        views::add(call.object(context), call.object(mem), flags);
-        call.plain(CallKind::Other, mem)
     };
 
     fn clRetainMemObject(mem: cl_mem) -> cl_int = |_call, real| {
@@ -110,7 +101,7 @@ intercept! {
         len: *mut usize)
         -> cl_int = |_call, real| {
         if name == CL_MEM_REFERENCE_COUNT {
-            queues::read_ended();
+            queues::read_all_ended();
         }
         real(mem, name, room, out, len)
     };

@@ -5,6 +5,7 @@
 mod boost;
 mod call;
 mod commands;
+mod creations;
 mod enqueues;
 mod entry;
 mod events;

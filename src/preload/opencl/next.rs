@@ -14,8 +14,11 @@ const LANDMARK: &CStr = c"clGetPlatformIDs";
 /// Bounds the tables below. What they forget is looked up again.
 const MOST_REMEMBERED: usize = 4096;
 
-/// What a loader gave to `clInitLayer`.
-pub static LAYERED: OnceLock<Functions> = OnceLock::new();
+/// Python's wheels each bring a loader of their own, beside the system's.
+pub const MOST_LOADERS: usize = 4;
+
+/// What each loader gave to `clInitLayer`.
+pub static LAYERED: [OnceLock<Functions>; MOST_LOADERS] = [const { OnceLock::new() }; MOST_LOADERS];
 /// Set if the whole program sees one loader or runtime from its first call on, as most do.
 static GLOBAL: OnceLock<Functions> = OnceLock::new();
 static PRIVATE: PerProcess<Private> = PerProcess::new();
@@ -38,10 +41,15 @@ struct Private {
 /// What the code at `caller` would have called without the preload. `object` is the call's first
 /// argument.
 pub fn preloaded(caller: usize, object: usize) -> Option<Runtime> {
-    if let Some(global) = GLOBAL.get() {
-        return Some(global);
-    }
+    GLOBAL.get().or_else(|| look_up(caller, object))
+}
+
+/// Not inlined, since its tables would take room on the stack of every call.
+#[inline(never)]
+fn look_up(caller: usize, object: usize) -> Option<Runtime> {
     if PRIVATE.lock().runtimes.is_empty() && !next_symbol(LANDMARK).is_null() {
+        // It may have come with a plug-in, and must stay when that is closed.
+        std::mem::forget(Library::at(next_symbol(LANDMARK).addr()));
         // SAFETY: a symbol with OpenCL's name is OpenCL's function, in a library that the whole program sees.
         let _ = GLOBAL.set(unsafe { Functions::found_by(next_symbol) });
         return GLOBAL.get();

@@ -56,6 +56,10 @@ impl Object {
         Some((time(CL_PROFILING_COMMAND_START)?, time(CL_PROFILING_COMMAND_END)?))
     }
 
+    pub fn queued_ns(self) -> Option<u64> {
+        self.info(self.cl.clGetEventProfilingInfo, CL_PROFILING_COMMAND_QUEUED).filter(|&ns| ns > 0)
+    }
+
     pub fn wait(self) {
         // SAFETY: the list is one live event.
         self.cl.clWaitForEvents.map(|wait| unsafe { wait(1, &self.raw()) });
@@ -82,6 +86,10 @@ impl Object {
             query(self.raw(), CL_KERNEL_FUNCTION_NAME, len, name.as_mut_ptr().cast(), null_mut())
         };
         (status == CL_SUCCESS && name.pop() == Some(0)).then_some(name)
+    }
+
+    pub fn memory_bytes(self) -> usize {
+        self.info(self.cl.clGetMemObjectInfo, CL_MEM_SIZE).unwrap_or(0)
     }
 
     pub fn image_bytes(self, region: [usize; 3]) -> usize {

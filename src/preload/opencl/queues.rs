@@ -16,18 +16,28 @@ use crate::opencl::{DeviceFacts, Queue};
 use crate::per_process::PerProcess;
 use crate::preload::capture::{Notice, Timed};
 use crate::preload::settings::{SETTINGS, notify};
+use crate::preload::stack::on_large_stack;
 
 /// A program that never waits gets its ended commands read at this interval.
 const READ_EVERY: usize = 64;
+/// One call gives up after this many queues whose commands still run. The next goes on from there.
+const MOST_RUNNING_QUEUES: usize = 8;
+/// So many of a queue's commands are enough to line the device's clock up with the host's.
+const CLOCK_READINGS: u32 = 48;
 
 /// Those that the program has, and those that it has released with commands still to end.
 static QUEUES: PerProcess<BTreeMap<usize, Arc<Watched>>> = PerProcess::new();
+/// Those that have commands to be read, by number. An idle queue costs other calls nothing.
+static BUSY: PerProcess<BTreeMap<u32, Arc<Watched>>> = PerProcess::new();
 
 pub struct Watched {
+    handle: usize,
     number: u32,
     pub context: usize,
     pub device: usize,
     pub facts: DeviceFacts,
+    /// Under `boost`, its buffers get a write-combined mapping.
+    pub can_remap: bool,
     pub is_timed: bool,
     pub turns: Turns,
     /// The program's own.
@@ -35,6 +45,9 @@ pub struct Watched {
     /// The program has released the context, which only this queue keeps.
     pub outlives_context: AtomicBool,
     is_in_order: bool,
+    clock_readings: AtomicU32,
+    /// It is in `BUSY`. That changes only under the lock of `pending`.
+    is_busy: AtomicBool,
     /// Each event with a reference of the layer's.
     pending: Mutex<VecDeque<(Object, Timed)>>,
 }
@@ -53,9 +66,9 @@ pub fn add(queue: Object) -> Option<()> {
     let device = described.device();
     let properties: u64 = queue.info(queue.cl.clGetCommandQueueInfo, CL_QUEUE_PROPERTIES)?;
     notify(Notice::Device { facts: device.facts.clone(), pci_address: device.pci_address.clone() });
-    if let Some(Err(why)) =
-        device.facts.is_altera_soc().then(|| Remapper::by_default(&device.facts))
-    {
+    let find = || on_large_stack(|| Remapper::by_default(&device.facts));
+    let remapper = device.facts.is_altera_soc().then(find).flatten();
+    if let Some(Err(why)) = &remapper {
         notify(Notice::NoView { since: why.to_string() });
     }
     // SAFETY: the queue keeps its device.
@@ -64,15 +77,19 @@ pub fn add(queue: Object) -> Option<()> {
         notify(Notice::Untimed {});
     }
     let watched = Watched {
+        handle: queue.key(),
         number: NEXT_NUMBER.fetch_add(1, Relaxed),
         context: described.context() as usize,
         device: device.raw as usize,
         facts: device.facts.clone(),
+        can_remap: matches!(remapper, Some(Ok(_))),
         is_timed: is_wanted && properties & CL_QUEUE_PROFILING_ENABLE != 0,
         turns: Turns::new(queue, described.context(), device.has_version_1_2),
         references: AtomicUsize::new(1),
         outlives_context: AtomicBool::new(false),
         is_in_order: properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
+        clock_readings: AtomicU32::new(0),
+        is_busy: AtomicBool::new(false),
         pending: Mutex::default(),
     };
     QUEUES.lock().insert(queue.key(), Arc::new(watched));
@@ -87,20 +104,37 @@ pub fn all() -> Vec<Arc<Watched>> {
     QUEUES.lock().values().cloned().collect()
 }
 
-/// Reads the times of every command that has ended, and lets go of its event.
+fn busy() -> Vec<Arc<Watched>> {
+    BUSY.lock().values().cloned().collect()
+}
+
+/// Reads the times of commands that have ended, and lets go of their events.
 pub fn read_ended() {
-    let queues = all();
-    queues.iter().for_each(|queue| queue.read_ended());
-    let is_gone =
-        |queue: &Watched| queue.references.load(Relaxed) == 0 && queue.pending().is_empty();
-    if queues.iter().any(|queue| is_gone(queue)) {
-        QUEUES.lock().retain(|_, queue| !is_gone(queue));
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let (count, mut running) = (BUSY.lock().len(), 0);
+    for _ in 0..count {
+        let busy = BUSY.lock();
+        let next = busy.range(NEXT.load(Relaxed)..).next().or(busy.first_key_value());
+        let Some(queue) = next.map(|(_, queue)| Arc::clone(queue)) else { return };
+        drop(busy);
+        NEXT.store(queue.number.wrapping_add(1), Relaxed);
+        running += usize::from(!queue.read_ended());
+        if running == MOST_RUNNING_QUEUES {
+            return;
+        }
+    }
+}
+
+/// The same for every queue, before a call that would show a reference of the layer's.
+pub fn read_all_ended() {
+    for queue in busy() {
+        queue.read_ended();
     }
 }
 
 /// Whether the layer has a reference to it.
 pub fn holds(event: cl_event) -> bool {
-    all().iter().any(|queue| queue.pending().iter().any(|it| it.0.raw() == event))
+    busy().iter().any(|queue| queue.pending().iter().any(|it| it.0.raw() == event))
 }
 
 impl Watched {
@@ -109,27 +143,35 @@ impl Watched {
     }
 
     /// Takes over one reference to `event`.
-    pub fn watch(&self, event: Object, command: Timed, has_waited: bool) {
+    pub fn watch(self: &Arc<Self>, event: Object, command: Timed, has_waited: bool) {
         let mut pending = self.pending();
         pending.push_back((event, command));
         let is_due = has_waited || pending.len() % READ_EVERY == 0;
         drop(pending);
         if is_due {
             self.read_ended();
+        } else {
+            self.update_lists();
         }
     }
 
-    pub fn record(&self, command: Timed, times: (u64, u64)) {
-        SETTINGS.recorder.inspect(|recorder| recorder.command(command, self.number, times));
+    pub fn record(&self, event: Object, command: Timed, times: (u64, u64)) {
+        let Some(recorder) = SETTINGS.recorder else { return };
+        recorder.command(command, self.number, times);
+        if self.clock_readings.load(Relaxed) < CLOCK_READINGS {
+            self.clock_readings.fetch_add(1, Relaxed);
+            event.queued_ns().inspect(|&ns| recorder.queued(&command, ns));
+        }
     }
 
-    /// The lock is never held across a call, which could run a callback of the program's.
-    pub fn read_ended(&self) {
+    /// Gives whether all have ended. The lock is never held across a call, which could run a callback
+    /// of the program's.
+    pub fn read_ended(self: &Arc<Self>) -> bool {
         // In order, none has ended behind one that has not. Otherwise, look at a share each time.
         let mut patience =
             if self.is_in_order { 1 } else { 2 * READ_EVERY }.min(self.pending().len());
         while patience > 0 {
-            let Some((event, command)) = self.pending().pop_front() else { return };
+            let Some((event, command)) = self.pending().pop_front() else { break };
             let status = event.status();
             if status > Some(CL_COMPLETE) {
                 patience -= 1;
@@ -138,9 +180,30 @@ impl Watched {
                 continue;
             }
             let times = (status == Some(CL_COMPLETE)).then(|| event.times_ns());
-            times.flatten().inspect(|&times| self.record(command, times));
+            times.flatten().inspect(|&times| self.record(event, command, times));
             event.release_event();
         }
+        self.update_lists()
+    }
+
+    /// Gives whether the queue is idle.
+    fn update_lists(self: &Arc<Self>) -> bool {
+        let pending = self.pending();
+        let is_idle = pending.is_empty();
+        match (self.is_busy.swap(!is_idle, Relaxed), is_idle) {
+            (false, false) => drop(BUSY.lock().insert(self.number, Arc::clone(self))),
+            (true, true) => drop(BUSY.lock().remove(&self.number)),
+            _ => {}
+        }
+        drop(pending);
+        if is_idle && self.references.load(Relaxed) == 0 {
+            let mut queues = QUEUES.lock();
+            // A new queue may have got its handle.
+            if queues.get(&self.handle).is_some_and(|it| Arc::ptr_eq(it, self)) {
+                queues.remove(&self.handle);
+            }
+        }
+        is_idle
     }
 
     fn pending(&self) -> MutexGuard<'_, VecDeque<(Object, Timed)>> {

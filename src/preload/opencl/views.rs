@@ -17,6 +17,7 @@ use crate::preload::capture::Notice;
 use crate::preload::mappings::{Live, Mappings};
 use crate::preload::reentry::{self, Place};
 use crate::preload::settings::{SETTINGS, notify};
+use crate::preload::stack::on_large_stack;
 use crate::system;
 
 /// `CL_MEM_USE_HOST_PTR`, and the three `CL_MEM_HOST_*` limits.
@@ -44,6 +45,7 @@ fn with_views<T>(work: impl FnOnce(&mut Views) -> Option<T>) -> Option<T> {
     work(&mut VIEWS.lock())
 }
 
+#[inline(never)]
 pub fn add(context: Object, mem: Object, flags: u64) -> Option<()> {
     static HAS_DRIVER: LazyLock<bool> = LazyLock::new(|| system::root().join("dev/acl0").exists());
     if mem.key() == 0 || flags & FLAGS_TO_PASS_ON != 0 || !SETTINGS.boosts || !*HAS_DRIVER {
@@ -51,7 +53,7 @@ pub fn add(context: Object, mem: Object, flags: u64) -> Option<()> {
     }
     // SAFETY: the program's call keeps the context alive.
     let queue = unsafe { Queue::in_context(context.cl, context.raw()) }.ok()?;
-    let remapper = Remapper::for_program(&queue.device().facts)?;
+    let remapper = on_large_stack(|| Remapper::for_program(&queue.device().facts))??;
     // SAFETY: the runtime has just made the buffer, in that context.
     let buffer = unsafe { Mem::adopt(queue.runtime(), mem.raw()) }.ok()?;
     let (start, _) = queue.map(&buffer, (0, buffer.len()), Access::Modify).ok()?;

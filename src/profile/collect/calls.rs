@@ -19,6 +19,7 @@ pub fn add(capture: &Capture, observed: &mut Observed) {
             device_ns: counters.device_ns.load(Relaxed),
             boosted: counters.boosted.load(Relaxed),
             boosted_bytes: counters.boosted_bytes.load(Relaxed),
+            boostable_bytes: Some(counters.boostable_bytes.load(Relaxed)),
             failed: counters.failed.load(Relaxed),
         };
         (number, total)

@@ -97,6 +97,9 @@ fn add_machine(capture: &Capture, system: &System, config: &Config, observed: &m
                 machine.device = Some(facts);
             }
             Notice::NoView { since } => machine.view_obstacle = Some(since),
+            Notice::TooManyLoaders {} => observed.notes.push(
+                "It opened too many OpenCL loaders to follow, so some calls may be missing.".into(),
+            ),
             Notice::Untimed {} => observed.notes.push(UNTIMED.to_owned()),
         }
     }

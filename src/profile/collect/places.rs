@@ -9,7 +9,7 @@ use crate::preload::capture::{Capture, CodeAddress, Frames, Segment};
 use crate::profile::code::{Place, Symbols};
 
 /// Templates and generic functions are compiled into the program, yet they are not its own.
-const STANDARD_LIBRARIES: [&str; 4] = ["std::", "core::", "alloc::", "__gnu_cxx::"];
+const STANDARD_LIBRARIES: [&str; 5] = ["cl::", "std::", "core::", "alloc::", "__gnu_cxx::"];
 
 pub struct Places<'a> {
     segments: HashMap<u32, &'a Segment>,

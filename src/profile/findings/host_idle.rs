@@ -1,17 +1,14 @@
 //! `host-idle`: the device mostly waits for the host.
 
-use super::saving::Saving;
-use crate::profile::observed::{CallKind, Observed};
+use super::saving::{LONGEST_OVERHEAD_NS, Saving};
+use crate::profile::observed::{CallKind, CallTotal, Observed};
 use crate::profile::timeline::Timeline;
 use crate::report::{Finding, Id};
 use crate::units::nanoseconds;
 
-/// Up to here a gap is what a launch costs: a published one takes 201 us on a Cyclone V.
-const LONGEST_LAUNCH_NS: u64 = 250_000;
-
 pub fn finding(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
     // The host is waiting during a transfer's call, even where no event shows what for.
-    let unseen_ns = observed.unseen_ns(&CallKind::TRANSFERS);
+    let unseen_ns = observed.unseen_ns(CallTotal::is_transfer);
     let idle_ns = timeline.idle_ns();
     if idle_ns.saturating_sub(unseen_ns) <= timeline.span_ns / 2 {
         return None;
@@ -21,7 +18,7 @@ pub fn finding(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
     let mean_gap_ns = idle_ns / (timeline.commands as u64 - 1);
     let is_one_gap = timeline.longest_gap_ns > idle_ns / 2;
     let build_ns = observed.total(&[CallKind::Build], |call| call.wall_ns);
-    let mut remedy = String::from(match is_one_gap || mean_gap_ns > LONGEST_LAUNCH_NS {
+    let mut remedy = String::from(match is_one_gap || mean_gap_ns > LONGEST_OVERHEAD_NS {
         true => {
             "Find what the host does between commands, with a CPU profiler such as perf. Shorten \
              that, or do it while the device works."
@@ -37,7 +34,7 @@ pub fn finding(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
     Some(Finding {
         id: Id::HostIdle,
         severity: saving.severity(),
-        summary: format!("the device mostly waits for the host; a cure could {}", saving.words()),
+        summary: format!("the device mostly waits for the host; a fix could {}", saving.words()),
         evidence: format!(
             "No command runs for {:.0}% of the {} from the first to the last. The longest gap \
              is {}, and the mean {}.",

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::saving::{Saving, WORTHWHILE_SHARE};
-use super::slow_transfer::uncached_buffer_fix;
+use super::transfer_fix::uncached_buffer_fix;
 use crate::copy::MappingType;
 use crate::memory::{Driver, Memory, MemoryKind};
 use crate::platform::Platform;

@@ -12,10 +12,12 @@ const TWO_SETS: &str = "use two sets of buffers, and start the kernel on one (on
 
 pub fn finding(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
     let platform = observed.machine.platform();
-    let mut saving_ns = timeline.overlap_saving_ns();
-    if platform == Platform::AlteraSoc {
-        saving_ns = saving_ns.min(overlap::hideable_kernel_ns(timeline));
-        overlap::hides_no_kernel(timeline).then_some(())?;
+    let saving_ns = observed.overlap_saving_ns(timeline);
+    let saving = Saving::of_timeline(saving_ns, observed, timeline);
+    if !saving.is_worthwhile()
+        || platform == Platform::AlteraSoc && !overlap::hides_no_kernel(timeline)
+    {
+        return None;
     }
     let hidden_ns = timeline.total_ns() - timeline.covered_ns;
     let symptom = if overlap::takes_turns(timeline) {
@@ -43,12 +45,11 @@ pub fn finding(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
     let (name, evidence) = cause(observed, platform);
     let mut finding =
         overlap::finding(symptom, timeline, saving_ns, Cause { name, evidence, remedy });
-    let saving = Saving::of_timeline(saving_ns, observed, timeline);
     finding.summary += &format!("; overlap could {}", saving.words());
     // A CPU's transfers and kernels compete for the same cores.
-    let is_cpu = observed.machine.device.as_ref().is_some_and(|device| device.kind == "cpu");
-    finding.severity =
-        if is_cpu { Severity::Info } else { finding.severity.min(saving.severity()) };
+    if observed.machine.device.as_ref().is_some_and(|device| device.kind == "cpu") {
+        finding.severity = Severity::Info;
+    }
     Some(finding)
 }
 

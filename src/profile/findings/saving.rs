@@ -8,6 +8,9 @@ use crate::units::nanoseconds;
 /// A smaller share of the run is lost in its noise.
 pub const WORTHWHILE_SHARE: f64 = 0.05;
 
+/// The most that a call itself costs: a published launch takes 201 us on a Cyclone V.
+pub const LONGEST_OVERHEAD_NS: u64 = 250_000;
+
 pub struct Saving {
     ns: u64,
     /// The run's time, or the commands' span where that is all there is.
@@ -34,9 +37,12 @@ impl Saving {
         }
     }
 
+    pub fn is_worthwhile(&self) -> bool {
+        self.ns as f64 >= WORTHWHILE_SHARE * self.whole_ns as f64
+    }
+
     pub fn severity(&self) -> Severity {
-        let is_worthwhile = self.ns as f64 >= WORTHWHILE_SHARE * self.whole_ns as f64;
-        if is_worthwhile { Severity::Warning } else { Severity::Info }
+        if self.is_worthwhile() { Severity::Warning } else { Severity::Info }
     }
 
     /// `save at most 1.51 s of 1.65 s`.

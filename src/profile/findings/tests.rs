@@ -81,7 +81,7 @@ fn report(observed: &Observed, format: Format) -> String {
 #[test]
 fn a_slow_soc_gets_one_screen_with_the_answer_first() {
     let text = report(&slow_soc(), Format::Table);
-    assert!(text.starts_with("./blur ran for 2.25 s: 98% inside transfers.\n"), "{text}");
+    assert!(text.starts_with("./blur ran for 2.25 s: 89% inside transfers.\n"), "{text}");
     assert!(text.lines().count() <= 24 && text.lines().all(|it| it.len() <= 80), "{text}");
     assert!(text.contains("kernel blur") && text.contains("its own code"), "{text}");
 }
@@ -175,8 +175,8 @@ fn stalled(frame: usize, next: usize) -> Observed {
 fn a_kernel_that_is_compiled_at_its_first_launch_is_no_slow_read_and_no_idle_host() {
     let mut observed = stalled(0, 1);
     observed.commands.reverse();
-    let ids = Vec::from_iter(findings(&observed).into_iter().map(|finding| finding.id));
-    assert_eq!(ids, [Id::NoOverlap]);
+    assert_eq!(findings(&observed), []);
+    assert!(report(&observed, Format::Table).contains("94% waiting for the device"));
 }
 
 #[test]
@@ -185,6 +185,90 @@ fn a_copy_that_no_event_shows_is_a_slow_read_in_any_frame() {
         let finding = slow_transfer(&stalled(frame, next)).unwrap();
         assert!(finding.summary.starts_with("reads run at 10.5 MB/s"), "{finding:?}");
     }
+}
+
+#[test]
+fn a_copy_that_the_cpu_makes_inside_a_wait_is_a_transfer() {
+    let in_a_wait = |machine| {
+        let mut observed = frames(machine, 3_000_000, 30e6);
+        let wall_ns = std::mem::take(&mut observed.calls[2].wall_ns);
+        observed.commands.iter_mut().skip(2).step_by(3).for_each(|it| it.event.call_ns = Some(0));
+        observed.calls.push(CallTotal { kind: CallKind::Wait, wall_ns, ..CallTotal::default() });
+        report(&observed, Format::Table)
+    };
+    assert!(in_a_wait(soc()).contains(": 89% inside transfers."));
+    assert!(in_a_wait(card()).contains(": 53% waiting for the device, 44% inside"));
+}
+
+#[test]
+fn a_page_gives_one_figure_for_overlap_and_no_finding_without_a_gain() {
+    let page = report(&slow_soc(), Format::Html);
+    assert!(page.contains("at most 1.10x") && page.contains("2.00 s, which is 1.10x"), "{page}");
+    let long_copies = frames(soc(), 30_000_000, 30e6);
+    assert!(findings(&long_copies).iter().all(|finding| finding.id != Id::NoOverlap));
+}
+
+#[test]
+fn boost_without_the_write_combined_mapping_is_still_a_warning() {
+    let mut observed = Observed { is_boosted: true, ..slow_soc() };
+    observed.machine.view_obstacle = Some("it is not root".into());
+    observed
+        .calls
+        .iter_mut()
+        .for_each(|call| (call.boosted, call.boosted_bytes) = (10, call.bytes));
+    let finding = slow_transfer(&observed).unwrap();
+    assert_eq!(finding.severity, Severity::Warning);
+    assert!(finding.remedy.contains("fix-driver") && finding.remedy.contains("it is not root"));
+
+    (observed.calls[0].wall_ns, observed.calls[0].device_ns) = (MS, MS);
+    let remedy = slow_transfer(&observed).unwrap().remedy;
+    assert!(!remedy.contains("fix-driver") && remedy.contains("it is not root"), "{remedy}");
+}
+
+#[test]
+fn small_reads_that_wait_for_a_kernel_are_not_too_small() {
+    let with_sites = |mut observed: Observed| {
+        observed.sites = Vec::from_iter(observed.calls.iter().step_by(2).map(|call| Site {
+            access: call.name.clone(),
+            count: Some(1000),
+            bytes: Some(4000),
+            wall_ns: call.wall_ns,
+            ..Site::default()
+        }));
+        findings(&observed).iter().any(|finding| finding.id == Id::SmallTransfers)
+    };
+    assert!(!with_sites(frames(card(), 400, 4e6)));
+    assert!(!with_sites(Observed { commands: Vec::new(), ..frames(card(), 400, 4e6) }));
+    assert!(with_sites(frames(card(), 400, 4e4)));
+}
+
+#[test]
+fn system_calls_on_a_device_are_too_small_only_if_they_are_mostly_overhead() {
+    let is_named = |bytes_each: u64, waiting_ns| {
+        let path = "/dev/dma0".into();
+        let site = Site {
+            mapping: Some(0),
+            access: "write".into(),
+            count: Some(10_000),
+            bytes: Some(10_000 * bytes_each),
+            wall_ns: 1000 * MS,
+            waiting_ns,
+            ..Site::default()
+        };
+        let observed = Observed {
+            program: slow_soc().program,
+            mappings: vec![DeviceMapping { path, is_unmapped: true, ..DeviceMapping::default() }],
+            sites: vec![site],
+            ..Observed::default()
+        };
+        let text = report(&observed, Format::Table);
+        assert!(!text.contains("OpenCL"), "{text}");
+        text.contains("[small-transfers]")
+    };
+    assert_eq!(
+        [is_named(512, 0), is_named(4096, 0), is_named(512, 990 * MS)],
+        [true, false, false]
+    );
 }
 
 #[test]

@@ -87,6 +87,9 @@ pub struct CallTotal {
     /// How many of the calls took socmem's path.
     pub boosted: u64,
     pub boosted_bytes: u64,
+    /// The bytes that `boost` took, or would take. Other tools' traces do not tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub boostable_bytes: Option<u64>,
     /// How many returned an error.
     pub failed: u64,
 }

@@ -90,7 +90,7 @@ fn table(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
     let mappings = sites::mappings(observed).map(|grid| grid.text());
     let places = if observed.fault.is_some() { String::new() } else { sites::text(observed) };
     let lanes = (sums.commands > 0).then(|| {
-        paragraph(&lanes::summary(sums, sums.overlap_saving_ns()))
+        paragraph(&lanes::summary(sums, observed.overlap_saving_ns(sums)))
             + &lanes::text(observed.events(), sums)
             + lanes::MARKS
     });

@@ -9,15 +9,6 @@ use crate::profile::observed::{CallKind, CallTotal, Observed};
 use crate::report::grid::Grid;
 use crate::units::{self, rate, size};
 
-/// Calls, by what the program is doing inside them.
-const ACTIVITIES: [(&[CallKind], &str); 5] = [
-    (&CallKind::TRANSFERS, "inside transfers"),
-    (&[CallKind::Kernel], "launching kernels"),
-    (&[CallKind::Wait], "waiting for the device"),
-    (&[CallKind::Build], "building kernels"),
-    (&[CallKind::Other], "in other OpenCL calls"),
-];
-
 /// The answer leaves smaller shares to the rows.
 const NOTABLE_SHARE: f64 = 0.1;
 
@@ -50,18 +41,24 @@ pub fn answer(observed: &Observed) -> Option<String> {
             ),
         });
     }
-    let in_calls = ACTIVITIES.map(|(kinds, words)| (observed.total(kinds, |it| it.wall_ns), words));
-    let mut parts =
-        Vec::from_iter(in_calls.into_iter().chain([(observed.own_ns()?, "in its own code")]));
+    let (transferring_ns, waiting_ns) = observed.transferring_and_waiting_ns();
+    let inside = |kind| observed.total(&[kind], |call| call.wall_ns);
+    let mut parts = [
+        (transferring_ns, "inside transfers"),
+        (inside(CallKind::Kernel), "launching kernels"),
+        (waiting_ns, "waiting for the device"),
+        (inside(CallKind::Build), "building kernels"),
+        (inside(CallKind::Other), "in other OpenCL calls"),
+        (observed.own_ns()?, "in its own code"),
+    ];
     parts.sort_by_key(|&(ns, _)| Reverse(ns));
     let shares = parts.iter().filter_map(|&(ns, words)| Some((share(ns, observed)?, words)));
     let notable =
         shares.enumerate().filter(|&(rank, (share, _))| rank == 0 || share >= NOTABLE_SHARE);
     let phrases = notable.map(|(_, (share, words))| format!("{:.0}% {words}", 100.0 * share));
     let mut answer = format!("{ran}: {}.", Vec::from_iter(phrases).join(", "));
-    // A blocking read also waits for the kernel before it.
     let kernel_ns = observed.total(&[CallKind::Kernel], |call| call.device_ns);
-    let transfer_ns = observed.work_ns(&CallKind::TRANSFERS);
+    let transfer_ns = observed.work_ns(CallTotal::is_transfer);
     if kernel_ns > transfer_ns && share(kernel_ns, observed)? >= NOTABLE_SHARE {
         answer += &format!(
             " Its kernels took {}, and its transfers only {}.",
@@ -92,7 +89,7 @@ pub fn notices(observed: &Observed) -> Vec<String> {
     }
     if observed.is_boosted && !observed.calls.is_empty() {
         let boosted = observed.total(&CallKind::ALL, |call| call.boosted);
-        let transfers = observed.total(&CallKind::TRANSFERS, |call| call.count);
+        let transfers = observed.total(&CallKind::TRANSFERS, CallTotal::succeeded);
         notices.push(format!("{boosted} of its {transfers} transfer calls went through socmem."));
     }
     notices
@@ -127,18 +124,23 @@ pub fn sum_of(observed: &Observed, kind: CallKind) -> CallTotal {
         device_ns: total(|call| call.device_ns),
         boosted: total(|call| call.boosted),
         boosted_bytes: total(|call| call.boosted_bytes),
+        boostable_bytes: None,
         failed: total(|call| call.failed),
     }
 }
 
 pub fn longest_kernel(observed: &Observed) -> Option<&CallTotal> {
-    let kernels = observed.calls.iter().filter(|call| call.kind == CallKind::Kernel);
-    kernels.max_by_key(|call| (call.device_ns, call.wall_ns))
+    kernels(observed).max_by_key(|call| (call.device_ns, call.wall_ns))
+}
+
+/// A launch that failed is counted under the call's name, which is no kernel's.
+fn kernels(observed: &Observed) -> impl Iterator<Item = &CallTotal> {
+    observed.calls.iter().filter(|call| call.kind == CallKind::Kernel && call.succeeded() > 0)
 }
 
 /// A row for each kind of call, so that it stays short. The longest kernel is named.
 pub fn by_kind(observed: &Observed) -> Grid {
-    let kernels = observed.calls.iter().filter(|call| call.kind == CallKind::Kernel).count();
+    let kernels = kernels(observed).count();
     let row = |kind| {
         let name = match (kind, longest_kernel(observed)) {
             (CallKind::Kernel, Some(longest)) => {
@@ -150,13 +152,13 @@ pub fn by_kind(observed: &Observed) -> Grid {
         };
         CallTotal { name, ..sum_of(observed, kind) }
     };
-    grid(observed, CallKind::ALL.map(row).iter().filter(|row| row.count > 0))
+    grid(observed, CallKind::ALL.map(row).iter().filter(|row| row.count > 0), true)
 }
 
 pub fn by_name(observed: &Observed) -> Grid {
     let mut calls = Vec::from_iter(&observed.calls);
     calls.sort_by_key(|call| Reverse(call.wall_ns.max(call.device_ns)));
-    grid(observed, calls.into_iter())
+    grid(observed, calls.into_iter(), false)
 }
 
 /// Leaves a terminal room for every column.
@@ -168,26 +170,45 @@ fn shortened(name: &str) -> String {
     }
 }
 
-fn grid<'a>(observed: &Observed, calls: impl Iterator<Item = &'a CallTotal>) -> Grid {
+fn grid<'a>(
+    observed: &Observed,
+    calls: impl Iterator<Item = &'a CallTotal>,
+    is_whole_kind: bool,
+) -> Grid {
     let cell = |value: u64, shown: &dyn Fn(u64) -> String| {
         if value == 0 { "-".into() } else { shown(value) }
     };
     let percent = |ns| share(ns, observed).map_or("-".into(), |it| format!("{:.0}%", 100.0 * it));
     let row = |call: &CallTotal| {
-        let moves_bytes =
-            matches!(call.kind, CallKind::Write | CallKind::Read) && call.device_ns > 0;
-        let rate = |bytes| rate(bytes as f64 * 1e9 / call.device_ns as f64);
+        // A buffer that is created with its data has no event, so the call's time counts.
+        let is_part =
+            |it: &CallTotal| it.kind == call.kind && (is_whole_kind || it.name == call.name);
+        let creating_ns = observed.sum(|it| it.is_creation() && is_part(it), |it| it.wall_ns);
+        let moving_ns = call.device_ns.saturating_add(creating_ns);
+        let is_timed = call.device_ns > 0 || creating_ns > 0 && creating_ns == call.wall_ns;
+        let moves_bytes = matches!(call.kind, CallKind::Write | CallKind::Read) && is_timed;
+        let rate = |bytes| rate(bytes as f64 * 1e9 / moving_ns as f64);
         [
             call.name.clone(),
             cell(call.count, &|count| count.to_string()),
             cell(call.wall_ns, &time),
-            percent(call.wall_ns),
+            if call.wall_ns == 0 && call.device_ns == 0 {
+                "-".into()
+            } else {
+                percent(call.wall_ns)
+            },
             cell(call.device_ns, &time),
             cell(call.bytes, &size),
             cell(if moves_bytes { call.bytes } else { 0 }, &rate),
         ]
     };
-    let mut rows = Vec::from_iter(calls.map(row));
+    let failures = |call: &CallTotal| {
+        let name = "  of which failed".to_owned();
+        (call.failed > 0)
+            .then(|| row(&CallTotal { name, count: call.failed, ..CallTotal::default() }))
+    };
+    let mut rows =
+        Vec::from_iter(calls.flat_map(|call| [Some(row(call)), failures(call)]).flatten());
     if let Some(wall_ns) = observed.own_ns() {
         rows.push(row(&CallTotal { name: "its own code".into(), wall_ns, ..CallTotal::default() }));
     }

@@ -51,7 +51,8 @@ fn cover(slices: &mut [f64], from: f64, to: f64) {
 /// The overlap reached, against the most that it could save.
 pub fn summary(timeline: &Timeline, saving_ns: u64) -> String {
     // Time in which the device waits for the host is no gain, so it is shown beside the ideal.
-    let idle = match timeline.ideal_saving_ns().saturating_sub(saving_ns) {
+    let idle_ns = timeline.ideal_saving_ns().saturating_sub(saving_ns).min(timeline.idle_ns());
+    let idle = match idle_ns {
         ns if ns > timeline.span_ns / 100 => {
             format!(", plus {} of waiting for the host", units::nanoseconds(ns as f64))
         }
@@ -63,8 +64,7 @@ pub fn summary(timeline: &Timeline, saving_ns: u64) -> String {
         timeline.commands,
         units::nanoseconds(timeline.span_ns as f64),
         timeline.overlap_fraction * 100.0,
-        // Kernels that run side by side beat the ideal, which has one engine for them all.
-        units::nanoseconds(timeline.ideal_ns.min(timeline.span_ns) as f64),
+        units::nanoseconds(timeline.span_ns.saturating_sub(saving_ns + idle_ns) as f64),
         timeline.gain(saving_ns),
     )
 }
