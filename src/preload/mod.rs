@@ -42,6 +42,10 @@ mod lock;
 #[cfg(any(layer, test))]
 mod mappings;
 #[cfg(layer)]
+mod masks;
+#[cfg(all(any(layer, test), target_arch = "aarch64"))]
+mod mend;
+#[cfg(layer)]
 mod opencl;
 #[cfg(any(layer, test))]
 mod recorder;

@@ -37,6 +37,11 @@ impl State {
         stack < self.call_stack.get()
     }
 
+    /// One more than the number of the site whose call that code belongs to, or 0.
+    pub fn site_at(&self, stack: usize) -> u32 {
+        if self.is_inside_call(stack) { self.call_site.get() } else { 0 }
+    }
+
     #[inline(always)]
     pub fn is_in_opencl(&self) -> bool {
         matches!(self.place.get(), Place::Layer | Place::Locked)

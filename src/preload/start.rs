@@ -4,7 +4,7 @@ use nix::libc;
 
 use super::settings::SETTINGS;
 use super::signals::keeping_errno;
-use super::{boost, code, descriptors, lock, sampler, sites};
+use super::{boost, code, descriptors, lock, masks, sampler, sites};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -33,6 +33,7 @@ extern "C" fn start() {
         if SETTINGS.boosts {
             keeping_errno(boost::prepare);
         }
+        keeping_errno(masks::start);
         sampler::add_this_thread();
         if SETTINGS.recorder.is_some() {
             descriptors::watch();

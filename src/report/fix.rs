@@ -108,7 +108,7 @@ pub fn for_missing_sync(kind: MemoryKind, chip: Option<&Chip>) -> String {
     )
 }
 
-/// For a mapping that faults on an unaligned access.
+/// For a mapping that faults on an unaligned access. It starts as a clause.
 pub fn for_alignment(kind: MemoryKind) -> String {
     let other_mapping = match kind.is_always_memory() {
         true => {
@@ -117,7 +117,7 @@ pub fn for_alignment(kind: MemoryKind) -> String {
         false => "",
     };
     format!(
-        "Work in ordinary memory, and move the data with {COPY_CALLS}, which align each access.{other_mapping}"
+        "work in ordinary memory, and move the data in large pieces with {COPY_CALLS}, which align each access.{other_mapping}"
     )
 }
 

@@ -122,8 +122,11 @@ def test_another_drivers_device_is_measured_only_if_the_user_vouches_for_it(boar
 
 
 def test_the_layer_sees_a_programs_uio_mapping(board):
-    script = "import mmap, os; mmap.mmap(os.open('/dev/uio0', os.O_RDWR), 1 << 22, offset=4096)"
-    said = board.sh(f'socmem trace -- python3 -c "{script}"').stderr
+    script = "import mmap, os; m = mmap.mmap(os.open('/dev/uio0', os.O_RDWR), 1 << 22, offset=4096)"
+    untouched = board.sh(f'socmem trace -- python3 -c "{script}"').stderr
+    assert "/dev/uio0" in untouched
+    assert "is not cached" not in untouched
+    said = board.sh(f'socmem trace -- python3 -c "{script}; all(m[:] for _ in range(50))"').stderr
     assert "/dev/uio0 is not cached" in said
     assert "docs/zynq.md" in said
 

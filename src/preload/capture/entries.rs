@@ -224,4 +224,49 @@ pub struct Fault {
     pub is_unaligned: u32,
     /// Not 0 if the program had no handler of its own.
     pub is_fatal: u32,
+    /// A `Mending`.
+    pub mending: u32,
+}
+
+/// Whether `boost` mends a fault, or why not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mending {
+    Possible,
+    Registers,
+    /// The access is exclusive or atomic, or it acquires or releases.
+    Indivisible,
+    PastTheEnd,
+    /// The program has not mapped it for that access.
+    Forbidden,
+    /// It is no alignment fault on 64-bit ARM, or none of an instruction that socmem knows.
+    #[default]
+    #[serde(other)]
+    Unavailable,
+}
+
+impl Mending {
+    pub fn numbered(number: u32) -> Self {
+        let all =
+            [Self::Possible, Self::Registers, Self::Indivisible, Self::PastTheEnd, Self::Forbidden];
+        all.into_iter().find(|&it| it as u32 == number).unwrap_or_default()
+    }
+}
+
+/// A place whose alignment faults `boost` has mended.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Mended {
+    pub frames: Frames,
+    /// One more than its number in the capture.
+    pub mapping: u32,
+    pub is_store: u32,
+    /// One more than the number of the site whose call was under way, or 0.
+    pub site: u32,
+}
+
+#[repr(C)]
+pub struct MendedCounters {
+    pub count: AtomicU64,
+    pub in_handler_ns: AtomicU64,
 }

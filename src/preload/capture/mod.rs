@@ -59,6 +59,9 @@ pub struct Capture {
     pub sites: Table<Site, SiteCounters, 4096>,
     pub samples: Table<Snapshot, SampleCounters, 8192>,
     pub faults: Log<Fault, 64>,
+    pub mended: Table<Mended, MendedCounters, 1024>,
+    /// What an alignment fault costs beyond the work of its handler.
+    pub fault_ns: AtomicU64,
 }
 
 impl Capture {

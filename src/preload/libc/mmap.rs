@@ -10,7 +10,6 @@ use crate::preload::devices::{self, Device};
 use crate::preload::identify::{self, Use};
 use crate::preload::opencl::views;
 use crate::preload::reentry::{self, Place};
-use crate::preload::settings::SETTINGS;
 use crate::preload::signals::keeping_errno;
 use crate::preload::{bus_error, sampler};
 
@@ -152,9 +151,7 @@ fn begin(start: Address, len: usize, device: Device) {
     let Some(addresses) = pages(start, len) else { return };
     keeping_errno(|| {
         devices::add(addresses, device);
-        if SETTINGS.recorder.is_some() {
-            bus_error::watch();
-        }
+        bus_error::watch_mappings();
         sampler::follow_mappings();
     });
 }

@@ -3,6 +3,8 @@
 mod files;
 mod hook;
 mod io;
+#[cfg(target_arch = "aarch64")]
+mod masks;
 mod memory;
 mod mmap;
 mod process;

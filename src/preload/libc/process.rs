@@ -3,32 +3,67 @@
 use std::ffi::{c_int, c_void};
 use std::sync::LazyLock;
 
-use nix::libc::{self, SIG_ERR, SS_DISABLE, pthread_attr_t, pthread_t, stack_t};
+use nix::libc::{
+    self, SA_NODEFER, SA_RESETHAND, SA_RESTART, SIG_ERR, SS_DISABLE, pthread_attr_t, pthread_t,
+    stack_t,
+};
 
 use super::hook::hooks;
 use crate::preload::caller::caller;
 use crate::preload::reentry::{self, Place, STATE};
 use crate::preload::signals::keeping_errno;
-use crate::preload::{boost, bus_error, code, sampler};
+use crate::preload::{boost, bus_error, code, masks, sampler};
 
 type Argument = *mut c_void;
 type Routine = unsafe extern "C-unwind" fn(Argument) -> Argument;
 
 macro_rules! like_signal {
-    ($($function:ident)*) => {hooks! {$(
-        fn $function(number: c_int, handler: usize) -> usize => |next|
+    ($($function:ident: $flags:expr),*) => {hooks! {$(
+        fn $function(number: c_int, handler: usize) -> usize => |next| {
+            if masks::is_on() && number == libc::SIGBUS && handler != SIG_ERR {
+                return by_sigaction(number, handler, $flags);
+            }
             match bus_error::around(number, || noting_action(number, || next(number, handler))) {
                 (old, Some((programs, _))) if old != SIG_ERR => programs,
                 (old, _) => old,
-            };
+            }
+        };
     )*}};
 }
 
-like_signal!(signal bsd_signal sysv_signal __sysv_signal);
+const SYSTEM_V: c_int = SA_RESETHAND | SA_NODEFER;
+like_signal!(signal: SA_RESTART, bsd_signal: SA_RESTART, sysv_signal: SYSTEM_V, __sysv_signal: SYSTEM_V);
+
+/// libc's `signal` would not go through the hook.
+unsafe fn by_sigaction(number: c_int, handler: usize, flags: c_int) -> usize {
+    // SAFETY: zeros are an action, and the handler is the program's.
+    unsafe {
+        let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
+        (new.sa_sigaction, new.sa_flags) = (handler, flags);
+        if flags & SA_NODEFER == 0 {
+            libc::sigaddset(&mut new.sa_mask, number);
+        }
+        if libc::sigaction(number, &new, &mut old) == 0 { old.sa_sigaction } else { SIG_ERR }
+    }
+}
 
 hooks! {
     fn sigaction(number: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int => |next| {
-        let (status, before) = bus_error::around(number, || noting_action(number, || next(number, new, old)));
+        let meant = masks::meant_for_handler(number);
+        let unblocking = masks::is_on().then(|| new.as_ref().copied()).flatten().map(|mut action| {
+            let mask = &raw mut action.sa_mask;
+            masks::set_bits(mask, masks::for_handler(number, masks::bits(mask)));
+            action
+        });
+        let change = move || match unblocking {
+            Some(action) => next(number, &bus_error::in_place_of(number, action), old),
+            None => next(number, new, old),
+        };
+        let (status, before) = bus_error::around(number, || noting_action(number, change));
+        if status == 0 && !old.is_null() && meant != 0 {
+            let mask = &raw mut (*old).sa_mask;
+            masks::set_bits(mask, masks::shown_as(masks::bits(mask), meant));
+        }
         if let (0, Some(old), Some((handler, restore_flags))) = (status, old.as_mut(), before) {
             (old.sa_sigaction, old.sa_flags) = (handler, restore_flags(old.sa_flags));
         }
@@ -50,7 +85,8 @@ hooks! {
             let stack = caller!().stack;
             STATE.with(|it| it.is_inside_call(stack))
         };
-        if is_layers || sampler::recorder().is_none() {
+        let may_set_mask = masks::is_on() && !attributes.is_null();
+        if is_layers || sampler::recorder().is_none() && !may_set_mask {
             return next(thread, attributes, routine, argument);
         }
         let start = Box::into_raw(Box::new((routine, argument)));
@@ -103,6 +139,7 @@ unsafe extern "C-unwind" fn run_sampled(start: Argument) -> Argument {
         if EXIT_KEY.is_some_and(|key| libc::pthread_setspecific(key, std::ptr::dangling()) == 0) {
             sampler::add_this_thread();
         }
+        masks::adopt();
         routine(argument)
     }
 }

@@ -8,7 +8,7 @@ use nix::libc::SIGBUS;
 
 use super::mappings::{Mappings, Rates};
 use super::places::Places;
-use crate::preload::capture::{self, Capture, PassedOn, SiteCounters, Snapshot};
+use crate::preload::capture::{self, Capture, Frames, Mending, PassedOn, SiteCounters};
 use crate::profile::code::{self, Place};
 use crate::profile::observed::{Fault, HostCall, Observed, Site};
 use crate::report::list;
@@ -27,7 +27,7 @@ pub fn add(capture: &Capture, mappings: &mut Mappings, observed: &mut Observed) 
         let (varying, count) = (counters.varying.load(Relaxed), counters.count.load(Relaxed));
         let Some(access) = code::sampled_access(snapshot, varying, count) else { continue };
         let site = of_instruction(
-            snapshot,
+            &snapshot.frames,
             (access.mapping, access.is_store, access.distance),
             mappings,
             &mut places,
@@ -37,6 +37,7 @@ pub fn add(capture: &Capture, mappings: &mut Mappings, observed: &mut Observed) 
             Site { wall_ns: counters.ns.load(Relaxed), is_polling: access.is_polling, ..site },
         ));
     }
+    add_mended(capture, &mut found, mappings, &mut places);
     for (_, site) in &found {
         if let Some(mapping) = site.mapping.and_then(|it| mappings.all.get_mut(it as usize)) {
             mapping.listed.wall_ns += site.wall_ns;
@@ -123,13 +124,39 @@ fn of_calls(
     site
 }
 
+/// Faults inside a call belong to that call, whose time has them already.
+fn add_mended(
+    capture: &Capture,
+    found: &mut Vec<(Option<u32>, Site)>,
+    mappings: &Mappings,
+    places: &mut Places,
+) {
+    for (_, key, counters) in capture.mended.entries() {
+        let mended = counters.count.load(Relaxed);
+        let ns = counters.in_handler_ns.load(Relaxed) + mended * capture.fault_ns.load(Relaxed);
+        let call = key.site.checked_sub(1);
+        match found.iter_mut().find(|it| call.is_some() && it.0 == call) {
+            Some((_, site)) => {
+                site.mended += mended;
+                site.mending_ns += ns;
+                site.wall_ns = site.wall_ns.max(site.mending_ns);
+            }
+            None => {
+                let access = (key.mapping, key.is_store != 0, 0);
+                let site = of_instruction(&key.frames, access, mappings, places);
+                found.push((None, Site { mended, mending_ns: ns, wall_ns: ns, ..site }));
+            }
+        }
+    }
+}
+
 fn of_instruction(
-    snapshot: &Snapshot,
+    frames: &Frames,
     (mapping, is_write, shift): (u32, bool, i64),
     mappings: &Mappings,
     places: &mut Places,
 ) -> Site {
-    let (place, inside) = places.find(&snapshot.frames, shift);
+    let (place, inside) = places.find(frames, shift);
     let access = if is_write { "store" } else { "load" }.to_owned();
     Site { place, inside, mapping: mappings.index(mapping), access, is_write, ..Site::default() }
 }
@@ -142,8 +169,12 @@ fn of_fault(
 ) -> Fault {
     let instruction = code::faulting_instruction(&fault.snapshot);
     let is_store = instruction.as_ref().is_some_and(|it| it.is_store);
-    let mut site =
-        of_instruction(&fault.snapshot, (fault.mapping.mapping, is_store, 0), mappings, places);
+    let mut site = of_instruction(
+        &fault.snapshot.frames,
+        (fault.mapping.mapping, is_store, 0),
+        mappings,
+        places,
+    );
     if let Some(call) = fault.site.checked_sub(1).map(|number| capture.sites.key(number)) {
         (site.place, site.inside) = (places.find(&call.frames, 0).0, Some(call.name.text()));
     }
@@ -153,6 +184,7 @@ fn of_fault(
         is_unaligned: fault.is_unaligned != 0,
         access_bytes: instruction.as_ref().and_then(|it| it.bytes),
         instruction: instruction.map(|it| it.text),
+        mending: Mending::numbered(fault.mending),
     }
 }
 
@@ -194,6 +226,8 @@ fn add_to(sum: &mut Site, more: &Site) {
     sum.boosted += more.boosted;
     sum.saved_ns = [sum.saved_ns, more.saved_ns].into_iter().flatten().reduce(|a, b| a + b);
     sum.passed_on = sum.passed_on.take().or(more.passed_on.clone());
+    sum.mended += more.mended;
+    sum.mending_ns += more.mending_ns;
     sum.failed += more.failed;
     sum.error = sum.error.or(more.error);
 }

@@ -32,6 +32,7 @@ pub fn findings(observed: &Observed) -> Vec<Finding> {
     if observed.fault.is_some() {
         return findings;
     }
+    findings.extend(fault::slow_mending(observed));
     findings.extend(slow_transfer::finding(observed, &timeline));
     findings.extend(small_transfers::findings(observed, &timeline));
     findings.extend(mappings::findings(observed, &timeline));

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DeviceMapping, Observed};
 use crate::copy::MappingType;
+use crate::preload::capture::Mending;
 use crate::profile::code::Place;
 
 /// One kind of access, from one place, to one mapping.
@@ -39,10 +40,20 @@ pub struct Site {
     /// Why `boost` leaves these calls as they are, or would. It is a sentence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub passed_on: Option<String>,
+    /// How many alignment faults `boost` has mended here.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub mended: u64,
+    /// The part of `wall_ns` that they took, by estimate.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub mending_ns: u64,
     pub failed: u64,
     /// OpenCL's code for the last failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<i32>,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 /// One call, by the host's clock.
@@ -68,6 +79,7 @@ pub struct Fault {
     /// What the address had to be a multiple of.
     pub access_bytes: Option<u32>,
     pub instruction: Option<String>,
+    pub mending: Mending,
 }
 
 impl Site {

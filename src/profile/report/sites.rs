@@ -39,6 +39,7 @@ pub fn what(site: &Site, observed: &Observed) -> String {
     let Some(mapping) = observed.mapping_of(site) else { return site.access.clone() };
     let access = match site.access.as_str() {
         _ if site.is_polling => return format!("polling {}", mapping.path),
+        _ if !site.is_call() && site.mended > 0 => format!("unaligned {}s", site.access),
         _ if !site.is_call() => format!("{}s", site.access),
         call => call.to_owned(),
     };

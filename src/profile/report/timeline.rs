@@ -17,9 +17,9 @@ pub fn section(observed: &Observed, sums: &Timeline) -> Markup {
     let (title, summary) = match (observed.host_calls.is_empty(), sums.commands) {
         (true, 0) => return html! {},
         (false, 0) => ("The calls that used device memory", String::new()),
-        (true, _) => ("On the device", lanes::summary(sums, sums.overlap_saving_ns())),
+        (true, _) => ("On the device", lanes::summary(sums, observed.overlap_saving_ns(sums))),
         (false, _) => {
-            ("On the host and the device", lanes::summary(sums, sums.overlap_saving_ns()))
+            ("On the host and the device", lanes::summary(sums, observed.overlap_saving_ns(sums)))
         }
     };
     let lanes = match host_lane(observed) {

@@ -1,0 +1,172 @@
+"""Unaligned accesses to Device memory on the 64-bit virtual board, under `trace` and under `boost`.
+
+SOCMEM_BOARD_BINARY may name a socmem for aarch64, which is then tested in place of the package's.
+"""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from support import HERE, ROOT, STRICT_C, packages, run, unpacked
+from virtual_board import ZynqMp
+
+SOURCES = {
+    "unaligned": (HERE / "programs/unaligned.c", "-O3"),
+    "random-accesses": (HERE / "programs/random-accesses.c", "-O1"),
+    "uses": (ROOT / "tests/layer/uses.c", "-O2"),
+}
+USES = ["copy_out", "copy_in", "scroll", "fill", "crop", "compare", "inlined", "streams", "blur"]
+DIED = 128 + signal.SIGBUS
+# A service's way, which has no report and so starts sooner.
+AS_SERVICE = "env $(cat /tmp/boost.env)"
+
+
+@pytest.fixture(scope="module")
+def board(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    binary = os.environ.get("SOCMEM_BOARD_BINARY")
+    binary = Path(binary) if binary else unpacked(packages("aarch64")[0]) / "usr/bin/socmem"
+    with ZynqMp(folder) as board:
+        board.put("/usr/bin/socmem", binary)
+        board.put("/tmp/unaligned.py", HERE / "programs/unaligned.py")
+        for name, (source, level) in SOURCES.items():
+            options = [*STRICT_C, level, "-g", "-pthread", "-o", folder / name]
+            run("aarch64-linux-gnu-gcc", source, *options)
+            board.put(f"/usr/bin/{name}", folder / name)
+        board.sh("socmem boost --print-env >/tmp/boost.env")
+        yield board
+
+
+def output(board, command, status=0):
+    # Without `exit`, ssh would give a status of its own for a death by a signal.
+    return board.sh(f"{command} || exit $?", status=status).stdout
+
+
+def report(board, verb, command, status=0):
+    output(board, f"socmem {verb} --format json --output /tmp/report.json -- {command}", status)
+    return json.loads(board.sh("cat /tmp/report.json").stdout)
+
+
+def place(program, step):
+    """The function of that name, and its line with that comment."""
+    lines = SOURCES[program][0].read_text().splitlines()
+    [line] = [number for number, text in enumerate(lines, 1) if f"/* {step} */" in text]
+    return f"{step} ({program}.c:{line})"
+
+
+def place_of(site):
+    return f"{site['function']} ({Path(site['file'] or '').name}:{site['line']})"
+
+
+def test_each_use_dies_alone_and_gives_the_right_bytes_under_boost(board):
+    for step in USES:
+        output(board, f"unaligned frames {step}", DIED)
+    steps = " ".join(USES)
+    expected = output(board, f"unaligned heap {steps}")
+    assert output(board, f"socmem boost -- unaligned frames {steps}") == expected
+    assert output(board, f"{AS_SERVICE} unaligned frames {steps}") == expected
+
+
+def test_numpy_gives_the_same_results_as_on_ordinary_memory(board):
+    expected = output(board, "python3 /tmp/unaligned.py heap")
+    assert output(board, f"{AS_SERVICE} python3 /tmp/unaligned.py frames") == expected
+
+
+def test_random_loads_and_stores_give_the_same_registers_and_bytes(board):
+    sites = report(board, "boost", "random-accesses 1 4000")["sites"]
+    # An access of one byte at a time never faults, and others are aligned by chance.
+    assert sum(it.get("mended", 0) for it in sites) > 2000
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "handle show",
+        "ignore show",
+        "block show thread unblock show",
+        "block_all show thread unblock show",
+        "block exec",
+        "block_all exec",
+        "in_handlers show",
+        "sent show",
+        "racing",
+        "edges",
+    ],
+)
+def test_a_program_sees_its_own_handlers_and_masks_while_its_faults_are_mended(board, steps):
+    expected = output(board, f"unaligned heap {steps}")
+    assert output(board, f"{AS_SERVICE} unaligned frames {steps}") == expected
+
+
+def test_a_mask_from_a_parent_that_is_not_boosted_is_taken_over(board):
+    blocking = (
+        "python3 -Sc 'import os, sys, _signal; _signal.pthread_sigmask(0, [7]); "
+        "os.execvp(sys.argv[1], sys.argv[1:])'"
+    )
+    expected = output(board, f"{blocking} unaligned heap show")
+    assert output(board, f"{blocking} {AS_SERVICE} unaligned frames show") == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("registers", DIED),
+        ("frames atomic", DIED),
+        ("frames past_the_end", DIED),
+        ("frames into_read_only", DIED),
+        ("frames read_only", DIED),
+        ("frames elsewhere", DIED),
+        ("frames bus_error", DIED),
+        ("frames ignore atomic", DIED),
+        ("frames handle block catch_atomic", DIED),
+        ("frames handle catch_atomic catch_atomic bus_error", 0),
+    ],
+)
+def test_what_cannot_be_mended_goes_as_it_would_alone(board, arguments, status):
+    expected = output(board, f"unaligned {arguments}", status)
+    assert output(board, f"{AS_SERVICE} unaligned {arguments}", status) == expected
+
+
+@pytest.mark.parametrize("step", ["copy_out", "blur"])
+def test_trace_names_the_line_of_a_fatal_fault_and_advises_boost(board, step):
+    finding = report(board, "trace", f"unaligned frames {step}", DIED)["findings"][0]
+    assert finding["id"] == "alignment-fault"
+    assert finding["summary"].replace(f"{HERE}/programs/", "").endswith(place("unaligned", step))
+    assert finding["remedy"].startswith(f"Run `socmem boost -- unaligned frames {step}`")
+
+
+@pytest.mark.parametrize(
+    ("verb", "arguments", "found", "advice"),
+    [
+        ("trace", "registers", "alignment-fault", "volatile pointer"),
+        ("trace", "frames atomic", "alignment-fault", "Align the variable"),
+        ("boost", "frames past_the_end", "alignment-fault", "past the end"),
+        ("boost", "frames bus_error", "bus-error", "has something at that address"),
+    ],
+)
+def test_a_report_says_what_to_do_where_boost_cannot_help(board, verb, arguments, found, advice):
+    finding = report(board, verb, f"unaligned {arguments}", DIED)["findings"][0]
+    assert finding["id"] == found
+    assert advice in finding["remedy"]
+    assert "socmem boost" not in finding["remedy"]
+
+
+def test_boost_names_a_loop_whose_faults_took_long_and_no_single_fault(board):
+    slow = report(board, "boost", "unaligned frames long_blur")
+    site, finding = slow["sites"][0], slow["findings"][0]
+    assert place_of(site) == place("unaligned", "blur")
+    # Eight frames, in vectors of 16 bytes.
+    assert site["mended"] >= 8 * 20001 // 16
+    assert (finding["id"], finding["severity"]) == ("alignment-fault", "warning")
+    assert "blur" in finding["summary"]
+    quick = report(board, "boost", "unaligned frames show")
+    assert sum(it.get("mended", 0) for it in quick["sites"]) == 1
+    assert "alignment-fault" not in [it["id"] for it in quick["findings"]]
+
+
+def test_trace_names_the_lines_of_a_memcpy_and_of_a_loop(board):
+    sites = report(board, "trace", "uses /dev/uio0 4096 plain frames loop")["sites"]
+    costliest = {it["access"]: place_of(it) for it in reversed(sites)}
+    assert costliest == {"memcpy": place("uses", "frames"), "load": place("uses", "loop")}
