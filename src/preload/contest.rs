@@ -26,16 +26,17 @@ pub enum Way {
     /// socmem's routines, on the program's mapping.
     Direct,
     /// The same on a second mapping of that memory.
-    Remapped,
+    WriteCombined,
+    Cached,
 }
 
-const WAYS: [Way; 3] = [Way::Own, Way::Direct, Way::Remapped];
+pub const WAYS: [Way; 4] = [Way::Own, Way::Direct, Way::WriteCombined, Way::Cached];
 
 /// What may be done with one call.
 #[derive(Clone, Copy)]
 pub struct Choices {
     /// By the order of `Way`.
-    pub is_allowed: [bool; 3],
+    pub is_allowed: [bool; WAYS.len()],
     /// The program's own way is likely to be slow, and has to be tried on a whole long call.
     pub is_own_costly: bool,
 }
@@ -59,8 +60,8 @@ pub struct Contest {
 
 /// A cost is in nanoseconds a byte.
 struct Scores {
-    costs: [[f32; REMEMBERED]; 3],
-    timings: [u32; 3],
+    costs: [[f32; REMEMBERED]; WAYS.len()],
+    timings: [u32; WAYS.len()],
     /// What trials may still lose.
     credit_ns: f32,
     granted_bytes: f32,
@@ -70,8 +71,8 @@ struct Scores {
 impl Contest {
     pub const fn new() -> Self {
         let scores = Scores {
-            costs: [[0.0; REMEMBERED]; 3],
-            timings: [0; 3],
+            costs: [[0.0; REMEMBERED]; WAYS.len()],
+            timings: [0; WAYS.len()],
             credit_ns: 0.0,
             granted_bytes: 0.0,
             last_challenger: 0,
@@ -89,7 +90,7 @@ impl Contest {
     pub fn settled(&self, len: usize) -> Option<Way> {
         let left = (self.untimed_bytes.load(Relaxed) as usize).checked_sub(len)?;
         self.untimed_bytes.store(left as u32, Relaxed);
-        Some(WAYS[usize::from(self.holder.load(Relaxed)).min(2)])
+        Some(WAYS[usize::from(self.holder.load(Relaxed)) % WAYS.len()])
     }
 
     /// In nanoseconds a byte, or 0 if the program's own way has not been timed.
@@ -106,9 +107,7 @@ impl Contest {
             return Turn { way: WAYS[holder], is_long_shot: false };
         };
         let is_due = |way: usize| {
-            way != 0
-                || !is_own_costly
-                || scores.timings[1] + scores.timings[2] >= CALLS_BEFORE_COSTLY_TRIAL
+            way != 0 || !is_own_costly || scores.timings[1] >= CALLS_BEFORE_COSTLY_TRIAL
         };
         if let Some(untried) = allowed().find(|&way| scores.timings[way] == 0 && is_due(way)) {
             return Turn { way: WAYS[untried], is_long_shot: true };
@@ -181,7 +180,8 @@ impl Scores {
 mod tests {
     use super::*;
 
-    const EITHER: Choices = Choices { is_allowed: [true, true, false], is_own_costly: false };
+    const EITHER: Choices =
+        Choices { is_allowed: [true, true, false, false], is_own_costly: false };
 
     /// Makes calls whose ways run at these rates, in MB/s. Gives each one's way, and all their time.
     fn run(
@@ -212,7 +212,7 @@ mod tests {
 
     #[test]
     fn the_fastest_way_is_found_and_trials_cost_under_a_twentieth() {
-        let all = Choices { is_allowed: [true; 3], ..EITHER };
+        let all = Choices { is_allowed: [true, true, true, false], ..EITHER };
         for rates in
             [[60.0, 900.0, 800.0], [9000.0, 6000.0, 500.0], [90.0, 80.0, 850.0], [900.0; 3]]
         {
@@ -243,7 +243,7 @@ mod tests {
         let contest = Contest::new();
         let (ways, _) = run(
             &contest,
-            Choices { is_allowed: [false, true, false], ..EITHER },
+            Choices { is_allowed: [false, true, false, false], ..EITHER },
             (500, 4096),
             [9000.0, 90.0, 9000.0],
         );

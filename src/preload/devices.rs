@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use nix::libc::{PROT_READ, PROT_WRITE};
 
-use super::boost::Booster;
+use super::booster::Booster;
 use super::filter::Filter;
 use super::lock;
 use super::mappings::{Live, Mappings};

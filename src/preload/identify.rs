@@ -9,15 +9,18 @@ use std::path::Path;
 
 use nix::libc;
 
-use super::boost::Booster;
-use super::capture::Mapped;
+use super::booster::Booster;
+use super::capture::{Mapped, Notice};
 use super::devices::Device;
 use super::reentry::{self, Place};
-use super::settings::SETTINGS;
+use super::second_mappings;
+use super::settings::{SETTINGS, notify};
 use super::stack::on_large_stack;
-use crate::memory::{Classified, Contents, Driver, classify, classify_unmapped};
+use crate::config::Config;
+use crate::memory::{Classified, Contents, Driver, SecondMappings, classify, classify_unmapped};
 use crate::per_process::PerProcess;
 use crate::system::System;
+use std::ops::Range;
 
 const DEV_MEM: libc::dev_t = libc::makedev(1, 1);
 const DEV_ZERO: libc::dev_t = libc::makedev(1, 5);
@@ -30,6 +33,7 @@ const MOST_REMEMBERED: usize = 1024;
 #[derive(Default)]
 struct Known {
     system: Option<System>,
+    config: Option<Option<Config>>,
     devices: BTreeMap<(u64, Use, bool), Device>,
 }
 
@@ -78,8 +82,7 @@ pub fn device(file: c_int, how: Use) -> Option<Device> {
         stand_ins.and_then(|root| path.strip_prefix(root)).filter(|it| it.starts_with(b"/dev/"));
     let is_device = is_character || matches!(Driver::of(path), Some(Driver::DmaBuf | Driver::Pci));
     let path = stand_in.or((is_device && (how.is_mapped || stand_ins.is_none())).then_some(path))?;
-    // SAFETY: it only asks for the descriptor's flags.
-    let o_sync = unsafe { libc::fcntl(file, libc::F_GETFL) } & libc::O_SYNC != 0;
+    let o_sync = has_o_sync(file);
     let key = (status.st_ino ^ status.st_dev.rotate_left(32), how, o_sync);
 
     let _guard = reentry::enter(Place::Locked);
@@ -94,7 +97,7 @@ pub fn device(file: c_int, how: Use) -> Option<Device> {
                 false => classify_unmapped(path, system),
             };
             // Such a buffer's type follows a setting that the program may change.
-            let may_change = found.memory.kind.is_always_memory();
+            let may_change = found.memory.kind.has_sync_files();
             let device = enter(found, how, o_sync);
             if known.devices.len() == MOST_REMEMBERED {
                 known.devices.clear();
@@ -103,6 +106,41 @@ pub fn device(file: c_int, how: Use) -> Option<Device> {
             device
         })
     })
+}
+
+/// Whether `device` could be true of it. It allocates nothing.
+pub fn may_be_device(file: c_int) -> bool {
+    SETTINGS.stand_ins.is_some()
+        || status(file).is_some_and(|it| it.st_mode & libc::S_IFMT == libc::S_IFCHR)
+}
+
+/// Gives the program's new mapping at `own` faster ones beside it, where that is allowed.
+pub fn map_again(file: c_int, how: Use, own: Range<usize>) {
+    let _guard = reentry::enter(Place::Locked);
+    let mut link = [0; 256];
+    let path = read_link(format_args!("/proc/self/fd/{file}"), &mut link);
+    let path =
+        SETTINGS.stand_ins.as_deref().and_then(|root| path.strip_prefix(root)).unwrap_or(path);
+    let path = Path::new(OsStr::from_bytes(path));
+    on_large_stack(|| {
+        let known = &mut *KNOWN.lock();
+        let system = known.system.as_ref()?;
+        let config = known.config.get_or_insert_with(|| Config::load(None).ok()).as_ref();
+        let memory = classify(path, (how.offset, how.bytes), has_o_sync(file), system).memory;
+        let add = |it| second_mappings::add(&it, own, (file, how.offset), how.is_writable);
+        let added = match config {
+            Some(config) => {
+                SecondMappings::of(&memory, system, config)?.map_err(String::from).and_then(add)
+            }
+            None => Err("the configuration cannot be read".into()),
+        };
+        added.map_err(|since| notify(Notice::NoSecondMapping { path: memory.name, since })).ok()
+    });
+}
+
+fn has_o_sync(file: c_int) -> bool {
+    // SAFETY: it only asks for the descriptor's flags.
+    unsafe { libc::fcntl(file, libc::F_GETFL) & libc::O_SYNC != 0 }
 }
 
 fn enter(

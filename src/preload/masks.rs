@@ -8,12 +8,12 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use nix::libc::{self, SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, sigset_t};
 
-use super::bus_error;
 use super::settings::SETTINGS;
 use super::signals::change_mask;
 
@@ -22,6 +22,8 @@ const STAND_IN: u64 = 1 << (libc::SIGSTKFLT - 1);
 const BOTH: u64 = BUS | STAND_IN;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
+/// Puts the layer's handler for SIGBUS in place.
+static WATCH: OnceLock<fn()> = OnceLock::new();
 /// The program may block the stand-in too. These say which of the two it has meant: in each handler's
 /// mask, in its latest mask of any kind, and in this thread's.
 static MEANT_FOR_HANDLERS: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
@@ -30,8 +32,9 @@ thread_local! {
     static MEANT: Cell<u64> = const { Cell::new(0) };
 }
 
-pub fn start() {
+pub fn start(watch: fn()) {
     if cfg!(target_arch = "aarch64") && SETTINGS.boosts {
+        WATCH.get_or_init(|| watch);
         IS_ON.store(true, Relaxed);
         // A boosted parent that has blocked both has most likely blocked all signals.
         let inherited = change_mask(SIG_BLOCK, 0);
@@ -61,7 +64,7 @@ pub fn real(mask: u64) -> u64 {
         return mask;
     }
     // Someone may now send a SIGBUS, which has to wait.
-    bus_error::watch();
+    WATCH.get().inspect(|watch| watch());
     LAST_MEANT.store((mask & BOTH) as u32, Relaxed);
     mask & !BUS | STAND_IN
 }

@@ -14,6 +14,8 @@ pub mod capture;
 #[cfg(layer)]
 mod boost;
 #[cfg(layer)]
+mod booster;
+#[cfg(layer)]
 mod bus_error;
 #[cfg(layer)]
 mod caller;
@@ -53,6 +55,8 @@ mod recorder;
 mod reentry;
 #[cfg(layer)]
 mod sampler;
+#[cfg(layer)]
+mod second_mappings;
 #[cfg(layer)]
 mod settings;
 #[cfg(any(layer, test))]

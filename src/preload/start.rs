@@ -4,7 +4,7 @@ use nix::libc;
 
 use super::settings::SETTINGS;
 use super::signals::keeping_errno;
-use super::{boost, code, descriptors, lock, masks, sampler, sites};
+use super::{boost, bus_error, code, descriptors, lock, masks, sampler, second_mappings, sites};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -24,6 +24,7 @@ extern "C" fn start() {
     }
     extern "C" fn in_child() {
         sites::start_afresh();
+        second_mappings::start_afresh();
         keeping_errno(sampler::restart_in_child);
         lock::release();
     }
@@ -33,7 +34,7 @@ extern "C" fn start() {
         if SETTINGS.boosts {
             keeping_errno(boost::prepare);
         }
-        keeping_errno(masks::start);
+        keeping_errno(|| masks::start(bus_error::watch));
         sampler::add_this_thread();
         if SETTINGS.recorder.is_some() {
             descriptors::watch();

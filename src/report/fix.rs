@@ -21,8 +21,11 @@ pub fn only_if_coherent(chip: Option<&Chip>) -> String {
 pub fn for_mapping(memory: &Memory, chip: Option<&Chip>) -> String {
     let only_if_coherent = only_if_coherent(chip);
     match memory.kind {
-        _ if memory.bridge.is_some() => "Linux maps FPGA-side memory uncached, whatever the \
-            flags. Have the FPGA reach bulk data in the DDR instead."
+        MemoryKind::Uiomem => "use the cached mapping (open it without O_SYNC), and sync at each hand-over with \
+            sync_for_device and sync_for_cpu.".into(),
+        _ if memory.bridge.is_some() => "this driver maps FPGA-side memory uncached, whatever the \
+            flags. Have the FPGA reach bulk data in the DDR instead. For block RAM, the uiomem driver \
+            gives a cached mapping with syncs."
             .into(),
         kind if kind.is_host_only() || kind == MemoryKind::File => {
             "ordinary pages should be as fast as any other memory. \
@@ -85,7 +88,7 @@ pub fn for_driver(driver: Driver) -> &'static str {
 /// For a device that the program reads or writes by system calls.
 pub fn for_unmapped(kind: MemoryKind) -> &'static str {
     match kind {
-        MemoryKind::UDmaBuf => {
+        MemoryKind::UDmaBuf | MemoryKind::Uiomem => {
             "Map the buffer with mmap, without O_SYNC, so that it is cached. Write 1 to its \
             sync_for_cpu before each read, and to sync_for_device after each write."
         }
@@ -95,7 +98,7 @@ pub fn for_unmapped(kind: MemoryKind) -> &'static str {
 
 pub fn for_missing_sync(kind: MemoryKind, chip: Option<&Chip>) -> String {
     let port = chip.map_or(ANY_COHERENT_PORT, |chip| &chip.coherent_port);
-    let fix = match kind.is_always_memory() {
+    let fix = match kind.has_sync_files() {
         true => {
             "Write 1 to the buffer's sync_for_cpu in sysfs before each read, and to sync_for_device after each write."
         }
@@ -110,7 +113,7 @@ pub fn for_missing_sync(kind: MemoryKind, chip: Option<&Chip>) -> String {
 
 /// For a mapping that faults on an unaligned access. It starts as a clause.
 pub fn for_alignment(kind: MemoryKind) -> String {
-    let other_mapping = match kind.is_always_memory() {
+    let other_mapping = match kind.has_sync_files() {
         true => {
             " Or write 2 to the buffer's sync_mode in sysfs: it is then write-combined, and takes any access."
         }

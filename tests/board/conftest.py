@@ -4,7 +4,7 @@ import pytest
 from support import HERE
 
 pytest.register_assert_rewrite(
-    "daemon_checks", "page_tables", "ring_checks", "vendor", "view_checks"
+    "daemon_checks", "page_tables", "program_checks", "ring_checks", "vendor", "view_checks"
 )
 import vendor  # noqa: E402
 

@@ -10,6 +10,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 STRICT_C = ["-std=gnu99", "-Wall", "-Wextra", "-Werror"]
+TOOL_PREFIXES = {"armv7": "arm-linux-gnueabihf-", "aarch64": "aarch64-linux-gnu-"}
 
 
 def run(*command, status=0, env=None, stdin=b"", timeout=1800, **options):
@@ -68,12 +69,22 @@ def compile_program(name, folder, compiler=ROOT / "cross/cc", options=(), arch="
     return folder / name
 
 
-def compile_module(name, folder):
-    """Builds a copy of the folder `name` for the virtual board's kernel."""
+def compile_module(name, folder, arch="armv7"):
+    """Builds a copy of the folder `name` for a virtual board's kernel."""
     source = shutil.copytree(HERE / name, folder / name)
-    for_board = ["ARCH=arm", "CROSS_COMPILE=arm-linux-gnueabihf-"]
-    run("make", "-C", kernel() / "tree", f"M={source}", *for_board, "modules")
+    if arch == "armv7":
+        for_board = ["-C", kernel() / "tree", "ARCH=arm"]
+    else:
+        common, headers = ((rig("build-64-bit") / it).resolve() for it in ("common", "headers"))
+        for_board = ["-C", common, f"O={headers}", "ARCH=arm64", "CONFIG_DEBUG_INFO_BTF_MODULES="]
+    run("make", *for_board, f"CROSS_COMPILE={TOOL_PREFIXES[arch]}", f"M={source}", "modules")
     return next(source.glob("*.ko"))
+
+
+def board_binary(arch):
+    """The packages' socmem, unless SOCMEM_BINARY_armv7 or SOCMEM_BINARY_aarch64 names another."""
+    named = os.environ.get(f"SOCMEM_BINARY_{arch}")
+    return Path(named) if named else unpacked(packages(arch)[0]) / "usr/bin/socmem"
 
 
 @cache

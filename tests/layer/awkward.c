@@ -42,7 +42,10 @@ static int threads(void) {
 }
 
 static void copy_often(void) {
-    for (int turn = 0; turn < 300; turn++) memcpy(own, device, whole), __asm__ volatile("" ::: "memory");
+    for (int turn = 0; turn < 300; turn++) {
+        memcpy(own, device, whole);
+        __asm__ volatile("" ::: "memory");
+    }
 }
 
 int main(int argc, char **argv) {

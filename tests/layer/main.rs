@@ -14,6 +14,7 @@ mod boosting;
 mod devices;
 mod launching;
 mod opencl;
+mod second_mapping;
 mod service_layer;
 mod unchanged;
 mod vendor;

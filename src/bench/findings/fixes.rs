@@ -71,7 +71,10 @@ fn fix_of(run: &Run, inferred: &Inferred, races: &[Race]) -> String {
     let is_cached_slower = own.zip(cached).is_some_and(|(own, it)| !std::ptr::eq(own, it));
     match memory.kind {
         kind if kind.is_opencl() => for_opencl(run, is_combined, own.is_some()),
-        MemoryKind::UDmaBuf if is_cached_slower && memory.mapping != Some(Mapping::Cached) => {
+        kind if kind.has_sync_files()
+            && is_cached_slower
+            && memory.mapping != Some(Mapping::Cached) =>
+        {
             format!(
                 "the cached mapping was no faster in this run, since each hand-over pays for a sync. {}",
                 fix::only_if_coherent(run.chip())

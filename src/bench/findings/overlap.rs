@@ -181,9 +181,9 @@ mod tests {
     }
 
     #[test]
-    fn overlap_that_gains_little_is_no_warning() {
+    fn overlap_that_gains_little_is_not_advised() {
         let rows = [(Write, 0, 1), (Kernel, 1, 100), (Write, 100, 101), (Kernel, 101, 200)];
-        assert_says(from_trace(&events(&rows)), Severity::Info, "at most 1.01x");
+        assert_eq!(from_trace(&events(&rows)), []);
     }
 
     #[test]

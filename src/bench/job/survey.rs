@@ -197,7 +197,7 @@ impl Measurement<'_> {
             "a read behind a bridge can take a word out of a FIFO"
         } else if memory.kind.may_be_registers() {
             "it may be a device's registers, where a read can take a word out of a FIFO"
-        } else if memory.kind == MemoryKind::UDmaBuf && memory.mapping == Some(Mapping::Cached) {
+        } else if memory.kind.has_sync_files() && memory.mapping == Some(Mapping::Cached) {
             "a cached read needs a sync, which can drop what another program has written and not synced"
         } else {
             return None;

@@ -156,7 +156,7 @@ fn bridge(region: &Region) -> Verdict {
     let unnamed = |key| Err((key, "name the bridge too; socmem doctor prints that line".into()));
     match &region.bridge {
         Some(bridge) => one_of("bridge", bridge, &system::bridge_names()),
-        None if region.names_uio() => Ok(()),
+        None if region.names_uio() || region.path.to_string_lossy().contains("uiomem") => Ok(()),
         None if region.assume_bridge_enabled => unnamed("assume_bridge_enabled"),
         None if region.assume_fpga_configured => unnamed("assume_fpga_configured"),
         None => Ok(()),

@@ -88,8 +88,9 @@ pub fn classify(
     }
     let span = memory.physical_address.and_then(|start| Span::new(start, bytes.max(1)));
     let contents = match (span, system.chip()) {
-        _ if memory.kind.is_always_memory() => Contents::Memory,
+        _ if memory.kind == MemoryKind::UDmaBuf => Contents::Memory,
         (Some(span), _) if span.lies_in(&system.layout().ddr) => Contents::Memory,
+        _ if memory.kind == MemoryKind::Uiomem => Contents::Unknown,
         (Some(span), Some(chip))
             if !span.overlaps_any(&chip.ddr) && !span.overlaps_any(&chip.windows()) =>
         {

@@ -18,6 +18,7 @@ mod kinds;
 mod open;
 pub mod region;
 mod register;
+mod second_mappings;
 mod stager;
 mod sync;
 mod tuning;
@@ -37,7 +38,10 @@ pub use error::{Error, ErrorKind};
 pub use handover::DeviceBuffer;
 pub use kinds::{Heap, MemoryKind, Source, unnamed_file};
 pub use register::read_registers;
+pub use second_mappings::SecondMappings;
 pub use stager::Stager;
+#[cfg(layer)]
+pub use user_sync::UserSync;
 #[cfg(layer)]
 pub use view::View;
 pub use view::{Remapper, WhyUnavailable};

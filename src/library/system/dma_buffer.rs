@@ -1,13 +1,14 @@
-//! u-dma-buf devices, as sysfs describes them.
+//! u-dma-buf and uiomem devices, as sysfs describes them. Both drivers have the same files there.
 
 use std::path::PathBuf;
 
-use super::device_tree::Reserved;
+use super::device_tree::{self, Reserved};
 use super::span::Span;
-use super::{System, parse};
+use super::{Node, NodeKind, System, parse};
 
 /// The driver's class, and its former name.
 const CLASSES: [&str; 2] = ["sys/class/u-dma-buf", "sys/class/udmabuf"];
+const UIOMEM_CLASS: &str = "sys/class/uiomem";
 const QUIRK_MMAP_OFF: u64 = 1;
 /// It is off for a coherent device, and on for any other.
 const QUIRK_MMAP_AUTO: u64 = 3;
@@ -17,6 +18,8 @@ const SYNCS_IN_ONE_WRITE_FROM: [u32; 3] = [1, 4, 0];
 #[derive(Clone, Debug)]
 pub struct DmaBuffer {
     pub name: String,
+    /// It gives out a fixed range that is not Linux's RAM, and allocates nothing.
+    pub is_uiomem: bool,
     /// Where its attributes are.
     pub folder: PathBuf,
     /// From `phys_addr`: the tree gives only the pool that it came from.
@@ -37,7 +40,33 @@ pub struct DmaBuffer {
     pub syncs_in_one_write: bool,
 }
 
+impl DmaBuffer {
+    pub(super) fn node_kind(&self) -> NodeKind {
+        (if self.is_uiomem { NodeKind::Uiomem } else { NodeKind::DmaBuffer })(self.name.clone())
+    }
+}
+
 impl System {
+    /// The devices of both drivers.
+    pub fn buffers_with_sync_files(&self) -> Vec<DmaBuffer> {
+        let uiomem = |name: String| DmaBuffer {
+            is_uiomem: true,
+            is_behind_iommu: false,
+            maps_at_offset: true,
+            syncs_in_one_write: true,
+            ..self.dma_buffer(&format!("{UIOMEM_CLASS}/{name}"), name)
+        };
+        self.dma_buffers()
+            .into_iter()
+            .chain(self.files.list(UIOMEM_CLASS).into_iter().map(uiomem))
+            .collect()
+    }
+
+    pub fn buffer_at(&self, node: &Node) -> Option<DmaBuffer> {
+        self.buffers_with_sync_files().into_iter().find(|it| it.node_kind() == node.kind)
+    }
+
+    /// Those of u-dma-buf.
     pub fn dma_buffers(&self) -> Vec<DmaBuffer> {
         let in_class = |class| self.files.list(class).into_iter().map(move |name| (class, name));
         let found = CLASSES.into_iter().flat_map(in_class);
@@ -57,6 +86,12 @@ impl System {
             self.files.parse(&format!("sys/module/{module}/parameters/{name}"), parse::number)
         };
         ["u_dma_buf", "udmabuf"].into_iter().find_map(of_module).filter(|&size| size > 0)
+    }
+
+    /// Such a cache, a PL310, may answer a write-combined read from an old line.
+    pub fn has_l2_without_shared_override(&self) -> bool {
+        device_tree::Node::root(&self.files)
+            .is_none_or(|tree| tree.has_l2_without_shared_override())
     }
 
     /// The `no-map` pool that the buffer came from, or may have.
@@ -88,6 +123,7 @@ impl System {
                 != Some("identity");
         DmaBuffer {
             name,
+            is_uiomem: false,
             folder: self.files.root().join(folder),
             span: required("phys_addr")
                 .zip(required("size"))

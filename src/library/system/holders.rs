@@ -65,6 +65,11 @@ impl System {
         })
     }
 
+    /// A made-up machine's devices are files of the user who made it.
+    pub fn shows_all_processes(&self) -> bool {
+        Uid::effective().is_root() || !self.is_real()
+    }
+
     fn observe_holder(
         &self,
         role: &str,
@@ -80,14 +85,19 @@ impl System {
 impl Node {
     /// The other processes that have it open or mapped.
     pub fn other_users(&self) -> Vec<u32> {
-        let has_it_open = |pid| {
-            let open =
-                fs::read_dir(format!("{PROCESSES}/{pid}/fd")).into_iter().flatten().flatten();
-            open.filter_map(|fd| fs::metadata(fd.path()).ok())
-                .any(|it| Some(Node::id_of(&it)) == self.id)
-        };
-        let uses_it = |&pid: &u32| has_it_open(pid) || !self.mappings_of(pid).is_empty();
+        let uses_it = |&pid: &u32| self.is_open_in(pid) || !self.mappings_of(pid).is_empty();
         other_pids(PROCESSES.as_ref()).filter(uses_it).collect()
+    }
+
+    /// Another process that has it open, and so may map it at any time.
+    pub fn other_opener(&self) -> Option<u32> {
+        other_pids(PROCESSES.as_ref()).find(|&pid| self.is_open_in(pid))
+    }
+
+    fn is_open_in(&self, pid: u32) -> bool {
+        let open = fs::read_dir(format!("{PROCESSES}/{pid}/fd")).into_iter().flatten().flatten();
+        open.filter_map(|fd| fs::metadata(fd.path()).ok())
+            .any(|it| Some(Node::id_of(&it)) == self.id)
     }
 
     /// Whether that process maps any of `span` for writing.

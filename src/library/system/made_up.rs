@@ -147,6 +147,15 @@ impl Board {
 
     /// /dev/udmabuf0, of 1 MiB, as the driver leaves it.
     pub fn dma_buffer(&self, address: u32) -> &Self {
+        self.with_sync_files(DMA_BUFFER, address).sparse("dev/udmabuf0", 1 << 20)
+    }
+
+    /// /dev/uiomem0, likewise.
+    pub fn uiomem(&self, address: u32) -> &Self {
+        self.with_sync_files("sys/class/uiomem/uiomem0", address).sparse("dev/uiomem0", 1 << 20)
+    }
+
+    fn with_sync_files(&self, folder: &str, address: u32) -> &Self {
         let attributes = [
             ("phys_addr", format!("{address:#010x}")),
             ("size", "1048576".into()),
@@ -159,9 +168,9 @@ impl Board {
             ("sync_for_device", "0".into()),
         ];
         for (name, value) in attributes {
-            self.write(&format!("{DMA_BUFFER}/{name}"), value + "\n");
+            self.write(&format!("{folder}/{name}"), value + "\n");
         }
-        self.sparse("dev/udmabuf0", 1 << 20)
+        self
     }
 
     /// The first line: a regular file keeps the tail of a longer value, as sysfs does not.

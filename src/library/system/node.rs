@@ -35,6 +35,7 @@ pub struct Node {
 pub enum NodeKind {
     DevMem,
     DmaBuffer(String),
+    Uiomem(String),
     Uio(String),
     /// Another driver's character device.
     OtherDevice,
@@ -74,9 +75,8 @@ impl System {
         let path = in_dev.map_or_else(|| configured.to_owned(), |name| dev.join(name));
         let found = fs::metadata(&path).ok().filter(|_| !self.files.is_saved());
 
-        let buffers = self.dma_buffers().into_iter();
-        let buffers =
-            buffers.map(|it| (NodeKind::DmaBuffer(it.name.clone()), it.name, it.device_number));
+        let buffers = self.buffers_with_sync_files().into_iter();
+        let buffers = buffers.map(|it| (it.node_kind(), it.name, it.device_number));
         let dev_mem = (NodeKind::DevMem, "mem".to_owned(), Some(DEV_MEM_NUMBER.to_owned()));
         let uio = self.uio_nodes().into_iter();
         let uio = uio.map(|(name, number)| (NodeKind::Uio(name.clone()), name, number));
@@ -105,7 +105,7 @@ impl System {
         has_number(found) && has_number(&usual)
     }
 
-    fn is_real(&self) -> bool {
+    pub(super) fn is_real(&self) -> bool {
         self.files.root() == Path::new("/")
     }
 }

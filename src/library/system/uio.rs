@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use super::span::Span;
-use super::{DeviceRange, System, parse};
+use super::{DeviceRange, DmaBuffer, System, parse};
 use crate::units::{self, KIB};
 
 const CLASS: &str = "sys/class/uio";
@@ -30,6 +30,8 @@ pub struct UioDevice {
     tree_path: Option<String>,
     /// The PCI configuration space of a card that uio_pci_generic drives.
     pub pci_config: Option<PathBuf>,
+    /// Its driver enters its range in /proc/iomem.
+    lists_its_range: bool,
     pub maps: Vec<UioMap>,
 }
 
@@ -72,6 +74,15 @@ impl UioDevice {
         }
     }
 
+    /// Whether this line of /proc/iomem is its own. Linux names a device `ADDRESS.NODE`, or `DRIVER.NUMBER`.
+    pub fn has_resource(&self, name: &str) -> bool {
+        let node =
+            self.tree_path.as_ref().and_then(|path| path.rsplit('/').next()?.split('@').next());
+        name.split([' ', '.']).any(|it| {
+            self.is_made_from(it) || self.lists_its_range && (Some(it) == node || it == "uiomem")
+        })
+    }
+
     /// Whether sysfs says which node it was made from.
     pub fn names_its_node(&self) -> bool {
         self.tree_path.is_some()
@@ -106,6 +117,7 @@ impl System {
             tree_path: parse::field(&event, "OF_FULLNAME"),
             pci_config: (driver == PCI_DRIVER)
                 .then(|| self.path(&format!("{CLASS}/{node}/device/config"))),
+            lists_its_range: false,
             maps: Vec::new(),
         };
         let mut own_ranges = parse::pci_ranges(&read("device/resource").unwrap_or_default());
@@ -116,6 +128,29 @@ impl System {
             .filter_map(|index| self.uio_map(node, index, &driver, &own_ranges))
             .collect();
         device
+    }
+
+    /// uiomem gives out a node's range as UIO's usual driver does, so the same rules hold for it.
+    pub fn as_uio_device(&self, uiomem: &DmaBuffer) -> UioDevice {
+        let event = self.files.read(&format!("sys/class/uiomem/{}/device/uevent", uiomem.name));
+        let (listed, len) = (uiomem.span, uiomem.span.map_or(0, Span::size));
+        let origin = MapOrigin::Fixed;
+        UioDevice {
+            node: uiomem.name.clone(),
+            name: uiomem.name.clone(),
+            tree_path: parse::field(&event.unwrap_or_default(), "OF_FULLNAME"),
+            pci_config: None,
+            lists_its_range: true,
+            maps: vec![UioMap {
+                index: 0,
+                name: None,
+                lead: 0,
+                len,
+                listed,
+                may_be_virtual: false,
+                origin,
+            }],
+        }
     }
 
     fn uio_map(&self, node: &str, index: u32, driver: &str, own_ranges: &[Span]) -> Option<UioMap> {

@@ -1,8 +1,8 @@
 //! `memcpy`, `memmove` and `memset`, by the fastest way.
 
-use super::booster::{Booster, Job, timed};
 use super::{buffer, is_gpu_drivers};
 use crate::copy::Direction;
+use crate::preload::booster::{Booster, Job, timed};
 use crate::preload::caller::Caller;
 use crate::preload::capture::PassedOn;
 use crate::preload::contest::Way;
@@ -134,18 +134,20 @@ fn with_trials(
     span: Span,
     by: &dyn Fn(Way, usize, usize) -> bool,
 ) -> bool {
-    let (contest, choices) = (booster.contest(job, span.len), booster.choices(job, span.len));
+    let device = if job == Job::Copy(Direction::Read) { span.from.addr() } else { span.to.addr() };
+    let (contest, choices) =
+        (booster.contest(job, span.len), booster.choices(job, device, span.len));
     let (mut turn, mut done, mut is_boosted) = (contest.turn(choices), 0, false);
-    if turn.way == Way::Own
-        && turn.is_long_shot
+    // The ways come in the order of their likely speed, and only the last needs a whole call to show it.
+    let is_last = |way: Way| !choices.is_allowed[way as usize + 1..].contains(&true);
+    while turn.is_long_shot
+        && !is_last(turn.way)
         && job != Job::CopyWithin
-        && span.len >= 4 * TRIAL_PIECE
+        && span.len - done >= 4 * TRIAL_PIECE
     {
-        let device =
-            if job == Job::Copy(Direction::Read) { span.from.addr() } else { span.to.addr() };
-        done = TRIAL_PIECE - device % 4096;
-        timed(contest, Way::Own, done, || _ = by(Way::Own, 0, done));
-        turn = contest.turn(choices);
+        let len = TRIAL_PIECE - (device + done) % 4096;
+        timed(contest, turn.way, len, || _ = by(turn.way, done, len));
+        (turn, done) = (contest.turn(choices), done + len);
     }
     timed(contest, turn.way, span.len - done, || is_boosted = by(turn.way, done, span.len - done));
     is_boosted

@@ -1,6 +1,5 @@
 //! Makes a program's calls on device mappings by whichever way has been fastest.
 
-mod booster;
 mod buffer;
 pub mod copies;
 pub mod threads;
@@ -8,8 +7,6 @@ pub mod transfers;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-
-pub use booster::Booster;
 
 use super::caller::Caller;
 use super::capture::{LEAST_BOOSTED, PassedOn};

@@ -5,9 +5,9 @@ use std::ffi::c_int;
 use nix::libc::{self, S_IFIFO, S_IFMT, S_IFREG, S_IFSOCK, iovec};
 use nix::time::ClockId;
 
-use super::booster::{Booster, Job};
 use super::{buffer, device_for, is_gpu_drivers};
 use crate::copy::{Direction, clock};
+use crate::preload::booster::{Booster, Job};
 use crate::preload::caller::Caller;
 use crate::preload::capture::PassedOn;
 use crate::preload::contest::Way;
@@ -66,8 +66,8 @@ impl Transfer<'_> {
         if !buffer::can_hold(self.buffer_bytes()) {
             return Err(PassedOn::Long);
         }
-        // SAFETY: it only asks for the descriptor's flags.
         let (status, flags) = keeping_errno(|| {
+            // SAFETY: it only asks for the descriptor's flags.
             (identify::status(self.file), unsafe { libc::fcntl(self.file, libc::F_GETFL) })
         });
         let kind = status
@@ -98,7 +98,7 @@ impl Transfer<'_> {
     pub fn race(&self, booster: &Booster, own: OwnCall) -> (isize, Made) {
         let (job, len) = (if self.is_stream { Job::Stream } else { Job::SystemCall }, self.len());
         let (contest, choices) = (booster.contest(job(self.direction()), len), || {
-            booster.choices(job(self.direction()), len)
+            booster.choices(job(self.direction()), 0, len)
         });
         let bytes = |moved: isize| len.min(moved.max(0) as usize);
         let pass_on = |why| {

@@ -47,6 +47,7 @@ impl CallKind {
 pub enum Notice {
     Device { facts: DeviceFacts, pci_address: Option<String> },
     NoView { since: String },
+    NoSecondMapping { path: String, since: String },
     Untimed {},
     TooManyLoaders {},
 }

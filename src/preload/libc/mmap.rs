@@ -11,7 +11,7 @@ use crate::preload::identify::{self, Use};
 use crate::preload::opencl::views;
 use crate::preload::reentry::{self, Place};
 use crate::preload::signals::keeping_errno;
-use crate::preload::{bus_error, sampler};
+use crate::preload::{boost, bus_error, sampler, second_mappings};
 
 const MREMAP_DONTUNMAP: c_int = 4;
 
@@ -21,20 +21,22 @@ hooks! {
     // glibc takes a 32-bit offset as unsigned, which programs rely on for the bridges' addresses.
     fn mmap(at: Address, len: usize, access: c_int, flags: c_int, file: c_int, offset: off_t)
         -> Address, or by_system_call => |next|
-        mapped(next(at, len, access, flags, file, offset), len, (access, flags), file, offset as usize as u64);
+        map((at, len), (access, flags), (file, offset as usize as u64), || next(at, len, access, flags, file, offset));
 
     fn mmap64(at: Address, len: usize, access: c_int, flags: c_int, file: c_int, offset: off64_t)
         -> Address, or by_system_call_64 => |next|
-        mapped(next(at, len, access, flags, file, offset), len, (access, flags), file, offset as u64);
+        map((at, len), (access, flags), (file, offset as u64), || next(at, len, access, flags, file, offset));
 
     fn munmap(at: Address, len: usize) -> c_int, or unmap_by_system_call => |next| {
         views::end_within(at.addr()..at.addr().saturating_add(len));
+        end_second_mappings(at, len);
         // First, since another thread may get these addresses as soon as they are free.
         end(at, len);
         next(at, len)
     };
 
     fn mprotect(at: Address, len: usize, access: c_int) -> c_int, or protect_by_system_call => |next| {
+        end_second_mappings(at, len);
         let status = next(at, len, access);
         if let Some(addresses) = devices::any().then(|| pages(at, len)).flatten() {
             // A call that fails may have changed some of the pages.
@@ -46,6 +48,10 @@ hooks! {
     fn mremap(at: Address, len: usize, new_len: usize, flags: c_int, to: Address)
         -> Address, or remap_by_system_call => |next| {
         let device = devices::at(at.addr()).map(|it| it.0);
+        end_second_mappings(at, len);
+        if flags & libc::MREMAP_FIXED != 0 {
+            end_second_mappings(to, new_len);
+        }
         if flags & MREMAP_DONTUNMAP == 0 {
             end(at, len);
         }
@@ -113,31 +119,48 @@ unsafe extern "C-unwind" fn remap_by_system_call(
     unsafe { libc::syscall(libc::SYS_mremap, at, len, new_len, flags, to) as Address }
 }
 
-fn mapped(
-    start: Address,
-    len: usize,
+/// `real` makes the program's call.
+fn map(
+    (at, len): (Address, usize),
     (access, flags): (c_int, c_int),
-    file: c_int,
-    offset: u64,
+    (file, offset): (c_int, u64),
+    real: impl FnOnce() -> Address,
 ) -> Address {
+    if flags & MAP_FIXED != 0 {
+        end_second_mappings(at, len);
+    }
+    let may_be_device = file >= 0
+        && flags & (MAP_SHARED | libc::MAP_ANONYMOUS) == MAP_SHARED
+        && reentry::place() != Place::Locked;
+    let how = Use {
+        offset,
+        bytes: len as u64,
+        is_writable: access & PROT_WRITE != 0,
+        is_mapped: true,
+        is_runtimes: may_be_device && reentry::place() == Place::Layer,
+    };
+    let map = || match real() {
+        start if start == MAP_FAILED || !may_be_device => (start, None),
+        start => (start, keeping_errno(|| identify::device(file, how))),
+    };
+    let has_mode =
+        may_be_device && boost::is_on() && keeping_errno(|| identify::may_be_device(file));
+    let (start, device) = if has_mode { second_mappings::while_not_switching(map) } else { map() };
     if start != MAP_FAILED && flags & MAP_FIXED != 0 {
         end(start, len);
     }
-    let may_be_device = start != MAP_FAILED
-        && file >= 0
-        && flags & (MAP_SHARED | libc::MAP_ANONYMOUS) == MAP_SHARED;
-    if may_be_device && reentry::place() != Place::Locked {
-        let how = Use {
-            offset,
-            bytes: len as u64,
-            is_writable: access & PROT_WRITE != 0,
-            is_mapped: true,
-            is_runtimes: reentry::place() == Place::Layer,
-        };
-        keeping_errno(|| identify::device(file, how))
-            .inspect(|&device| begin(start, len, device.with_access(access)));
+    let Some((device, own)) = device.zip(pages(start, len)) else { return start };
+    begin(start, len, device.with_access(access));
+    if how.bytes >= second_mappings::LEAST_BYTES
+        && device.booster().is_some_and(|it| it.may_map_again())
+    {
+        keeping_errno(|| second_mappings::if_affordable(|| identify::map_again(file, how, own)));
     }
     start
+}
+
+fn end_second_mappings(start: Address, len: usize) {
+    keeping_errno(|| second_mappings::end_within(start.addr()..start.addr().saturating_add(len)));
 }
 
 /// `None` where the kernel refuses the range.

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::memory::{Classified, MemoryKind, region};
+use crate::config::Config;
+use crate::memory::{Classified, MemoryKind, SecondMappings, region};
 use crate::preload::capture::{Capture, Mapped};
 use crate::profile::observed::DeviceMapping;
 use crate::system::{Span, System};
@@ -30,12 +31,12 @@ pub struct Rates {
 }
 
 impl Mappings {
-    pub fn of(capture: &Capture, system: &System) -> Self {
+    pub fn of(capture: &Capture, system: &System, config: &Config) -> Self {
         let mut mappings = Self { all: Vec::new(), indices: HashMap::new() };
         for (number, text, ()) in capture.mappings.entries() {
             let Ok(mapped) = toml::from_str(&text.text()) else { continue };
             mappings.indices.insert(number + 1, mappings.all.len() as u32);
-            mappings.all.push(entry(mapped, system));
+            mappings.all.push(entry(mapped, system, config));
         }
         mappings
     }
@@ -57,6 +58,7 @@ impl Mappings {
 fn entry(
     Mapped { offset, bytes, o_sync, is_writable, is_mapped, is_runtimes, device }: Mapped,
     system: &System,
+    config: &Config,
 ) -> Entry {
     let memory = &device.memory;
     let is_raw = memory.kind == MemoryKind::DevMem && is_writable && !is_runtimes;
@@ -73,6 +75,8 @@ fn entry(
         is_outside_ram: memory.outside_ram,
         is_unmapped: !is_mapped,
         is_runtimes,
+        can_be_remapped: memory.kind.has_sync_files()
+            && matches!(SecondMappings::of(memory, system, config), Some(Ok(it)) if it.write_combined),
         is_in_system_ram: is_raw
             && Span::new(offset, bytes).is_some_and(|span| is_linuxs(span, system)),
         ..DeviceMapping::default()

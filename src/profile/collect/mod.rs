@@ -36,7 +36,7 @@ impl Collector {
         let mut observed = Observed { program: Some(program), ..Observed::default() };
         calls::add(capture, &mut observed);
         add_machine(capture, &self.system, &config, &mut observed);
-        let mut mappings = Mappings::of(capture, &self.system);
+        let mut mappings = Mappings::of(capture, &self.system, &config);
         sites::add(capture, &mut mappings, &mut observed);
         rates::judge_types(&mut mappings, &observed.machine);
         self.syncs.judge(&mut mappings, capture, &self.system, &config);
@@ -97,6 +97,11 @@ fn add_machine(capture: &Capture, system: &System, config: &Config, observed: &m
                 machine.device = Some(facts);
             }
             Notice::NoView { since } => machine.view_obstacle = Some(since),
+            Notice::NoSecondMapping { path, since } => {
+                observed
+                    .notes
+                    .push(format!("socmem made no faster mapping of {path}, since {since}."));
+            }
             Notice::TooManyLoaders {} => observed.notes.push(
                 "It opened too many OpenCL loaders to follow, so some calls may be missing.".into(),
             ),

@@ -23,7 +23,7 @@ pub struct SyncWatch {
 
 impl SyncWatch {
     pub fn start(system: &System) -> Self {
-        let mut buffers = system.dma_buffers();
+        let mut buffers = system.buffers_with_sync_files();
         buffers.retain(|it| !it.is_coherent);
         let flags = InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK;
         let inotify = (!buffers.is_empty()).then(|| Inotify::init(flags).ok()).flatten();

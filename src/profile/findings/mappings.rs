@@ -136,9 +136,7 @@ fn remedy(mapping: &DeviceMapping, sites: &[&Site], observed: &Observed) -> Stri
     });
     // Wider stores gain little: only another mapping makes writes faster.
     let would_gain = |site: &Site| {
-        site.is_call()
-            && site.passed_on.is_none()
-            && (!site.is_write || mapping.source.is_always_memory())
+        site.is_call() && site.passed_on.is_none() && (!site.is_write || mapping.can_be_remapped)
     };
     let boostable = Vec::from_iter(sites.iter().copied().filter(|it| would_gain(it)));
     let is_worth_boosting = !observed.is_boosted

@@ -129,7 +129,9 @@ fn a_card_is_judged_by_its_link_and_by_large_transfers() {
     let remedy = |bytes, rate| slow_transfer(&frames(card(), bytes, rate)).map(|it| it.remedy);
     assert!(remedy(64 * MIB, 8e9).unwrap().starts_with("Run `socmem boost"));
     assert!(remedy(2 * MIB, 8e9).unwrap().starts_with("Keep the data in pinned"));
-    assert_eq!((remedy(64 * MIB, 40e9), remedy(4096, 1e6)), (None, None));
+    // A small transfer's 40 us are latency, but 4 ms are not.
+    assert_eq!((remedy(64 * MIB, 40e9), remedy(4096, 100e6)), (None, None));
+    assert!(remedy(4096, 1e6).is_some());
 }
 
 #[test]
@@ -143,7 +145,7 @@ fn boost_is_advised_only_where_it_can_work() {
     }
     let mut boosted = passed_on;
     boosted.calls.iter_mut().step_by(2).for_each(|call| call.boosted = 10);
-    let text = report(&boosted, Format::Table);
+    let text = report(&boosted, Format::Table).replace('\n', " ");
     assert!(text.contains("20 of its 20 transfer calls") && !text.contains("boost"), "{text}");
 
     let mut two_banks = slow_soc();
@@ -364,7 +366,8 @@ fn a_functions_name_stays_text_in_every_format() {
     for format in [Format::Table, Format::Html, Format::Csv, Format::Json] {
         assert!(!report(&observed, format).contains('\x1b'));
     }
-    assert!(report(&observed, Format::Table).lines().all(|line| line.len() <= 80));
+    let table = report(&observed, Format::Table);
+    assert!(table.lines().all(|line| line.len() <= 80), "{table}");
     assert!(
         !report(&observed, Format::Html).contains("1<b>")
             && !report(&observed, Format::Csv).contains(",\"=1")

@@ -32,6 +32,8 @@ pub struct DeviceMapping {
     pub is_unmapped: bool,
     /// An OpenCL runtime has mapped it, and answers for its place and its syncs.
     pub is_runtimes: bool,
+    /// `boost` would copy through a write-combined mapping of the same memory.
+    pub can_be_remapped: bool,
     /// By the calls that were seen.
     pub read_bytes: u64,
     pub written_bytes: u64,
@@ -52,7 +54,7 @@ impl DeviceMapping {
             self.read_bytes.saturating_add(self.written_bytes) >= 16 * LARGEST_REGISTER_BLOCK;
         match (self.source, machine.chip().zip(Span::new(self.offset, self.bytes))) {
             _ if self.contents != Contents::Unknown => self.contents == Contents::Registers,
-            _ if holds_data || self.source.is_always_memory() => false,
+            _ if holds_data || self.source.has_sync_files() => false,
             (MemoryKind::DevMem, _) if is_small && self.is_behind_bridge => true,
             (MemoryKind::DevMem, None) => false,
             (MemoryKind::DevMem, Some((chip, span))) => match chip.bridge_at(span) {

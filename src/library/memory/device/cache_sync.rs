@@ -1,4 +1,4 @@
-//! A u-dma-buf's mapping type and cache syncs.
+//! The mapping type and the cache syncs of a u-dma-buf or a uiomem, whose files in sysfs are alike.
 //!
 //! Its sysfs attributes are shared by all its users. So they change only under a lock, and get
 //! their old values back.
@@ -29,7 +29,25 @@ pub fn with_mode<T>(
     mapping: Mapping,
     map: impl FnOnce() -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
-    lock.hold(|| switch_mode(folder, mapping, map)).map_err(refusal(folder))?
+    let mode = |before| match mapping {
+        Mapping::Uncached => before & ALWAYS | UNCACHED,
+        Mapping::WriteCombined => before & ALWAYS | WRITE_COMBINED,
+        _ => before & !ALWAYS,
+    };
+    lock.hold(|| switch_mode(folder, mode, map)).map_err(refusal(folder))?
+}
+
+/// The same with or without O_SYNC, and with no lock. It is for a device that nobody else has open.
+pub fn with_mode_for_any_descriptor<T>(
+    folder: &Path,
+    mapping: Mapping,
+    map: impl FnOnce() -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    switch_mode(
+        folder,
+        |_| if mapping == Mapping::Cached { 0 } else { ALWAYS | WRITE_COMBINED },
+        map,
+    )
 }
 
 /// What `mmap` gives with `sync_mode` as it is now. The mode's low bits name the type, and `ALWAYS`
@@ -45,16 +63,12 @@ pub fn mapping_by_mode(folder: &Path, o_sync: bool) -> Mapping {
 
 fn switch_mode<T>(
     folder: &Path,
-    mapping: Mapping,
+    mode: impl FnOnce(u64) -> u64,
     map: impl FnOnce() -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
     let path = folder.join("sync_mode");
     let before = read_number(&path)?;
-    let wanted = match mapping {
-        Mapping::Uncached => before & ALWAYS | UNCACHED,
-        Mapping::WriteCombined => before & ALWAYS | WRITE_COMBINED,
-        _ => before & !ALWAYS,
-    };
+    let wanted = mode(before);
     if wanted == before {
         return map();
     }
@@ -194,6 +208,6 @@ fn refusal(path: &Path) -> impl FnOnce(io::Error) -> Refusal + use<> {
     |cause| Refusal::Open {
         path,
         cause,
-        fix: "this mapping needs u-dma-buf's sync_* files writable",
+        fix: "this mapping needs the driver's sync_* files writable",
     }
 }

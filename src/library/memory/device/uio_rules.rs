@@ -94,10 +94,7 @@ fn is_its_own(claim: &Claim, device: &UioDevice, map: &UioMap, layout: &Layout) 
                 || is_same_block && !device.names_its_node()
         }
         // Outside the DDR, /proc/iomem also lists the buses that the map lies on.
-        Owner::Resource(name) => {
-            !claim.span.overlaps_any(&layout.ddr)
-                || name.split([' ', '.']).any(|it| device.is_made_from(it))
-        }
+        Owner::Resource(name) => !claim.span.overlaps_any(&layout.ddr) || device.has_resource(name),
         Owner::DmaBuffer(_) | Owner::Firmware | Owner::BootLoader => false,
     }
 }

@@ -16,18 +16,17 @@ use crate::memory::device::lock::RangeLock;
 use crate::memory::device::writers::{WriterWatch, Writers};
 use crate::memory::error::{Error, ErrorKind};
 use crate::memory::user_sync::{self, UserSync};
-use crate::system::{DmaBuffer, NodeKind, Span, System, WhyIgnored};
+use crate::system::{DmaBuffer, Span, System, WhyIgnored};
 
 pub const SOURCE: Source = Source::Region(|region, node, system| {
-    let NodeKind::DmaBuffer(name) = &node.kind else { return None };
-    let buffer = system.dma_buffers().into_iter().find(|it| it.name == *name)?;
+    let buffer = system.buffer_at(node).filter(|it| !it.is_uiomem)?;
     Some(Box::new(DmaRegion { region, system, buffer }))
 });
 
-struct DmaRegion<'a> {
-    region: &'a Region,
-    system: &'a System,
-    buffer: DmaBuffer,
+pub(super) struct DmaRegion<'a> {
+    pub region: &'a Region,
+    pub system: &'a System,
+    pub buffer: DmaBuffer,
 }
 
 impl Mappable for DmaRegion<'_> {
@@ -48,7 +47,7 @@ impl Mappable for DmaRegion<'_> {
 
     fn describe(&self, mapping: Mapping) -> MappingFacts {
         let buffer = &self.buffer;
-        let in_no_map_pool = self.system.no_map_pool(buffer).is_some();
+        let in_no_map_pool = !buffer.is_uiomem && self.system.no_map_pool(buffer).is_some();
         let is_as_asked = !buffer.ignores_sync_mode && !in_no_map_pool;
         MappingFacts {
             physical_address: buffer.span.and_then(|it| it.start.checked_add(self.region.address)),

@@ -9,6 +9,7 @@ mod mmap;
 mod opencl;
 mod source;
 mod uio;
+mod uiomem;
 
 pub use heap::Heap;
 pub use memfd::unnamed_file;
@@ -38,6 +39,7 @@ kinds! {
     ClShared => opencl::SHARED,
     DevMem => dev_mem::SOURCE,
     UDmaBuf => dma_buffer::SOURCE,
+    Uiomem => uiomem::SOURCE,
     Uio => uio::SOURCE,
     Mmap => mmap::SOURCE,
     File => file::SOURCE,
@@ -70,9 +72,9 @@ impl MemoryKind {
         matches!(self, Self::Uio | Self::Mmap)
     }
 
-    /// Whether its driver hands out nothing but memory.
-    pub fn is_always_memory(self) -> bool {
-        self == Self::UDmaBuf
+    /// Whether its driver can map it cached and sync it. Such a driver is only for memory.
+    pub fn has_sync_files(self) -> bool {
+        matches!(self, Self::UDmaBuf | Self::Uiomem)
     }
 
     /// Whether it is the host's own RAM, which no device can reach.

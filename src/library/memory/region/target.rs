@@ -169,8 +169,10 @@ impl<'a> Target<'a> {
         if map.is_some() && kind != MemoryKind::Uio {
             return misplaced("map", "a UIO device");
         }
-        if bridge.is_some() && !matches!(kind, MemoryKind::DevMem | MemoryKind::Uio) {
-            return misplaced("bridge", "/dev/mem or a UIO device");
+        if bridge.is_some()
+            && !matches!(kind, MemoryKind::DevMem | MemoryKind::Uio | MemoryKind::Uiomem)
+        {
+            return misplaced("bridge", "/dev/mem, a UIO device or a uiomem device");
         }
         Ok(())
     }

@@ -45,6 +45,15 @@ impl Node<'_> {
         found
     }
 
+    pub fn has_l2_without_shared_override(&self) -> bool {
+        let lacks_it = |node: &Self| {
+            node.compatible().iter().any(|it| it == "arm,pl310-cache")
+                && !node.has("arm,shared-override")
+        };
+        // It lies at the root, or on the chip's bus.
+        self.children().iter().any(|node| lacks_it(node) || node.children().iter().any(lacks_it))
+    }
+
     /// `None` if its children have no addresses for the CPU. Empty if they are its parent's.
     fn bus_ranges(&self, parent: &Self) -> Option<Vec<BusRange>> {
         let path = self.child("ranges").path;

@@ -4,6 +4,7 @@ mod dev_mem;
 mod dma_buffer;
 mod mmap;
 mod uio;
+mod uiomem;
 
 use std::os::unix::fs::symlink;
 

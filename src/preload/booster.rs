@@ -2,11 +2,12 @@
 
 use std::sync::OnceLock;
 
+use super::capture::LEAST_BOOSTED;
+use super::contest::{Choices, Contest, WAYS, Way};
+use super::second_mappings::{self, Borrowed};
+use super::settings::SETTINGS;
 use crate::copy::{Copier, Direction, MappingType, clock};
 use crate::memory::{Classified, Contents};
-use crate::preload::capture::LEAST_BOOSTED;
-use crate::preload::contest::{Choices, Contest, Way};
-use crate::preload::settings::SETTINGS;
 
 /// One for each power of two up to 32 MiB.
 const SIZE_CLASSES: usize = 18;
@@ -23,6 +24,8 @@ pub enum Job {
     CopyWithin,
     SystemCall(Direction),
     Stream(Direction),
+    /// A part of one of those others, which only socmem can make.
+    Part(Direction),
 }
 
 /// Mappings that are alike in these share what is learned.
@@ -33,11 +36,14 @@ struct Traits {
     declared_type: Option<MappingType>,
     is_memory: bool,
     faults_if_unaligned: bool,
+    has_sync_files: bool,
 }
 
 pub struct Booster {
     traits: Traits,
     copier: Copier,
+    /// For the write-combined second mapping and the cached one, if the device can have any.
+    second_copiers: Option<[Copier; 2]>,
     contests: Vec<[Contest; SIZE_CLASSES]>,
 }
 
@@ -53,6 +59,7 @@ impl Booster {
             declared_type: memory.declared_type,
             is_memory: *contents == Contents::Memory,
             faults_if_unaligned: memory.faults_if_unaligned,
+            has_sync_files: memory.kind.has_sync_files(),
         };
         let is_it = |place: &OnceLock<Box<Self>>| {
             place.get_or_init(|| Box::new(Self::new(traits()))).traits == traits()
@@ -66,13 +73,19 @@ impl Booster {
             true => Copier::on_all_cores(MappingType::WriteCombined),
             false => Copier::new(MappingType::StronglyOrdered),
         };
-        let contests = (0..8).map(|_| [const { Contest::new() }; SIZE_CLASSES]).collect();
-        Self { traits, copier, contests }
+        let contests = (0..10).map(|_| [const { Contest::new() }; SIZE_CLASSES]).collect();
+        let types = [MappingType::WriteCombined, MappingType::Cached];
+        let second_copiers = traits.has_sync_files.then(|| types.map(Copier::on_all_cores));
+        Self { traits, copier, second_copiers, contests }
     }
 
     #[inline(always)]
     pub fn numbered(number: u8) -> Option<&'static Self> {
         BOOSTERS.get(usize::from(number).checked_sub(1)?)?.get().map(|it| &**it)
+    }
+
+    pub fn may_map_again(&self) -> bool {
+        self.second_copiers.is_some() && self.traits.declared_type != Some(MappingType::Cached)
     }
 
     /// Otherwise it may be a FIFO: each byte is to be touched once, in ascending order.
@@ -88,11 +101,13 @@ impl Booster {
             Job::Stream(direction) => 4 + direction as usize,
             Job::Fill => 6,
             Job::CopyWithin => 7,
+            Job::Part(direction) => 8 + direction as usize,
         };
         &self.contests[row][(((len / LEAST_BOOSTED) | 1).ilog2() as usize).min(SIZE_CLASSES - 1)]
     }
 
-    pub fn choices(&self, job: Job, len: usize) -> Choices {
+    /// `address` is where the call starts on this device.
+    pub fn choices(&self, job: Job, address: usize, len: usize) -> Choices {
         let is_forced = SETTINGS.boost_from.is_some_and(|least| len >= least);
         // The kernel's own copy takes any alignment.
         let would_fault = self.traits.faults_if_unaligned && !matches!(job, Job::SystemCall(_));
@@ -104,12 +119,39 @@ impl Booster {
             }
             _ => true,
         };
-        Choices {
-            is_allowed: [!is_forced && !would_fault, true, false],
-            is_own_costly: is_whole && is_likely_slow && len >= COSTLY_BYTES,
+        let mut is_allowed = WAYS.map(|way| match (way, job) {
+            (Way::Own, _) => !is_forced && !would_fault && !matches!(job, Job::Part(_)),
+            (Way::Direct, _) => true,
+            (_, Job::Copy(direction) | Job::Part(direction)) => {
+                self.second(way, direction, address, len).is_some()
+            }
+            _ => false,
+        });
+        if let Some(last) = is_allowed.iter().rposition(|&it| it).filter(|_| is_forced) {
+            is_allowed[..last].fill(false);
         }
+        Choices { is_allowed, is_own_costly: is_whole && is_likely_slow && len >= COSTLY_BYTES }
     }
 
+    fn second(
+        &self,
+        way: Way,
+        direction: Direction,
+        address: usize,
+        len: usize,
+    ) -> Option<(Borrowed, &Copier)> {
+        let copier = self
+            .second_copiers
+            .as_ref()?
+            .get((way as usize).checked_sub(Way::WriteCombined as usize)?)?;
+        Some((
+            second_mappings::borrow(way == Way::Cached, direction, address..address + len)?,
+            copier,
+        ))
+    }
+
+    /// Where that way's second mapping has gone, it takes the program's own.
+    ///
     /// # Safety
     /// As for `memcpy`, with this device on the side that `direction` names.
     #[inline(always)]
@@ -121,19 +163,39 @@ impl Booster {
         from: *const u8,
         len: usize,
     ) {
-        debug_assert!(way == Way::Direct);
+        let address = on_device(direction, to, from);
         // SAFETY: the caller's duties are the same.
-        unsafe { self.copier.copy(direction, to, from, len) };
+        unsafe {
+            match (way != Way::Direct).then(|| self.second(way, direction, address, len)).flatten()
+            {
+                Some((second, copier)) => second.copy(copier, to, from, len),
+                None => _ = self.copier.copy(direction, to, from, len),
+            }
+        }
     }
 
-    /// By the faster of socmem's own ways.
+    /// By the fastest of socmem's own ways.
     ///
     /// # Safety
     /// As for `copy_by`.
     pub unsafe fn copy(&self, direction: Direction, to: *mut u8, from: *const u8, len: usize) {
         // SAFETY: the caller's duties are the same.
-        unsafe { self.copy_by(Way::Direct, direction, to, from, len) }
+        let by = |way| unsafe { self.copy_by(way, direction, to, from, len) };
+        let (job, address) = (Job::Part(direction), on_device(direction, to, from));
+        let contest = self.contest(job, len);
+        match if self.second_copiers.is_some() { contest.settled(len) } else { Some(Way::Direct) } {
+            Some(way) => by(way),
+            None => {
+                let way = contest.turn(self.choices(job, address, len)).way;
+                timed(contest, way, len, || by(way));
+            }
+        }
     }
+}
+
+#[inline(always)]
+fn on_device(direction: Direction, to: *mut u8, from: *const u8) -> usize {
+    if direction == Direction::Read { from.addr() } else { to.addr() }
 }
 
 /// Makes a call, and gives its time to the contest. Stores may still be on their way when it returns.

@@ -1,23 +1,28 @@
-"""Unaligned accesses to Device memory on the 64-bit virtual board, under `trace` and under `boost`.
+"""Programs with no OpenCL on the 64-bit virtual board, where an unaligned access can fault."""
 
-SOCMEM_BOARD_BINARY may name a socmem for aarch64, which is then tested in place of the package's.
-"""
-
-import json
-import os
 import signal
-from pathlib import Path
 
 import pytest
-from support import HERE, ROOT, STRICT_C, packages, run, unpacked
+from program_checks import (
+    USES,
+    check_lines,
+    check_second_mappings,
+    install,
+    output,
+    place,
+    place_of,
+    report,
+)
+from support import HERE
 from virtual_board import ZynqMp
 
-SOURCES = {
-    "unaligned": (HERE / "programs/unaligned.c", "-O3"),
+UNALIGNED = HERE / "programs/unaligned.c"
+PROGRAMS = {
+    "unaligned": (UNALIGNED, "-O3"),
     "random-accesses": (HERE / "programs/random-accesses.c", "-O1"),
-    "uses": (ROOT / "tests/layer/uses.c", "-O2"),
+    "uses": (USES, "-O2"),
 }
-USES = ["copy_out", "copy_in", "scroll", "fill", "crop", "compare", "inlined", "streams", "blur"]
+STEPS = ["copy_out", "copy_in", "scroll", "fill", "crop", "compare", "inlined", "streams", "blur"]
 DIED = 128 + signal.SIGBUS
 # A service's way, which has no report and so starts sooner.
 AS_SERVICE = "env $(cat /tmp/boost.env)"
@@ -25,45 +30,17 @@ AS_SERVICE = "env $(cat /tmp/boost.env)"
 
 @pytest.fixture(scope="module")
 def board(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("faults")
-    binary = os.environ.get("SOCMEM_BOARD_BINARY")
-    binary = Path(binary) if binary else unpacked(packages("aarch64")[0]) / "usr/bin/socmem"
-    with ZynqMp(folder) as board:
-        board.put("/usr/bin/socmem", binary)
+    with ZynqMp(tmp_path_factory.mktemp("programs")) as board:
+        install(board, "aarch64", PROGRAMS)
         board.put("/tmp/unaligned.py", HERE / "programs/unaligned.py")
-        for name, (source, level) in SOURCES.items():
-            options = [*STRICT_C, level, "-g", "-pthread", "-o", folder / name]
-            run("aarch64-linux-gnu-gcc", source, *options)
-            board.put(f"/usr/bin/{name}", folder / name)
         board.sh("socmem boost --print-env >/tmp/boost.env")
         yield board
 
 
-def output(board, command, status=0):
-    # Without `exit`, ssh would give a status of its own for a death by a signal.
-    return board.sh(f"{command} || exit $?", status=status).stdout
-
-
-def report(board, verb, command, status=0):
-    output(board, f"socmem {verb} --format json --output /tmp/report.json -- {command}", status)
-    return json.loads(board.sh("cat /tmp/report.json").stdout)
-
-
-def place(program, step):
-    """The function of that name, and its line with that comment."""
-    lines = SOURCES[program][0].read_text().splitlines()
-    [line] = [number for number, text in enumerate(lines, 1) if f"/* {step} */" in text]
-    return f"{step} ({program}.c:{line})"
-
-
-def place_of(site):
-    return f"{site['function']} ({Path(site['file'] or '').name}:{site['line']})"
-
-
 def test_each_use_dies_alone_and_gives_the_right_bytes_under_boost(board):
-    for step in USES:
+    for step in STEPS:
         output(board, f"unaligned frames {step}", DIED)
-    steps = " ".join(USES)
+    steps = " ".join(STEPS)
     expected = output(board, f"unaligned heap {steps}")
     assert output(board, f"socmem boost -- unaligned frames {steps}") == expected
     assert output(board, f"{AS_SERVICE} unaligned frames {steps}") == expected
@@ -133,7 +110,7 @@ def test_what_cannot_be_mended_goes_as_it_would_alone(board, arguments, status):
 def test_trace_names_the_line_of_a_fatal_fault_and_advises_boost(board, step):
     finding = report(board, "trace", f"unaligned frames {step}", DIED)["findings"][0]
     assert finding["id"] == "alignment-fault"
-    assert finding["summary"].replace(f"{HERE}/programs/", "").endswith(place("unaligned", step))
+    assert finding["summary"].replace(f"{HERE}/programs/", "").endswith(place(UNALIGNED, step))
     assert finding["remedy"].startswith(f"Run `socmem boost -- unaligned frames {step}`")
 
 
@@ -156,7 +133,7 @@ def test_a_report_says_what_to_do_where_boost_cannot_help(board, verb, arguments
 def test_boost_names_a_loop_whose_faults_took_long_and_no_single_fault(board):
     slow = report(board, "boost", "unaligned frames long_blur")
     site, finding = slow["sites"][0], slow["findings"][0]
-    assert place_of(site) == place("unaligned", "blur")
+    assert place_of(site) == place(UNALIGNED, "blur")
     # Eight frames, in vectors of 16 bytes.
     assert site["mended"] >= 8 * 20001 // 16
     assert (finding["id"], finding["severity"]) == ("alignment-fault", "warning")
@@ -167,6 +144,8 @@ def test_boost_names_a_loop_whose_faults_took_long_and_no_single_fault(board):
 
 
 def test_trace_names_the_lines_of_a_memcpy_and_of_a_loop(board):
-    sites = report(board, "trace", "uses /dev/uio0 4096 plain frames loop")["sites"]
-    costliest = {it["access"]: place_of(it) for it in reversed(sites)}
-    assert costliest == {"memcpy": place("uses", "frames"), "load": place("uses", "loop")}
+    check_lines(board, "uses")
+
+
+def test_boost_copies_through_faster_mappings_and_a_dma_engine_sees_the_same_bytes(board):
+    check_second_mappings(board, is_64_bit=True)

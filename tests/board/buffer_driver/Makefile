@@ -1,0 +1,1 @@
+obj-m := buffer_driver.o

@@ -1,0 +1,21 @@
+"""Programs with no OpenCL on the virtual Cortex-A9, as an old image."""
+
+import pytest
+from program_checks import USES, check_lines, check_second_mappings, install
+from virtual_board import CortexA9
+
+
+@pytest.fixture(scope="module")
+def board(tmp_path_factory):
+    with CortexA9("busybox", tmp_path_factory.mktemp("programs")) as board:
+        install(board, "armv7", {f"uses-{it}": (USES, "-O2", f"-m{it}") for it in ("arm", "thumb")})
+        yield board
+
+
+@pytest.mark.parametrize("instructions", ["arm", "thumb"])
+def test_trace_names_the_lines_of_a_memcpy_and_of_a_loop(board, instructions):
+    check_lines(board, f"uses-{instructions}")
+
+
+def test_boost_writes_through_a_write_combined_mapping(board):
+    check_second_mappings(board, is_64_bit=False)
