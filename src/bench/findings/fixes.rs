@@ -7,7 +7,7 @@ use super::timed::Timed;
 use super::times;
 use super::ways::{Race, best_for};
 use crate::bench::record::words::memory_in_words;
-use crate::bench::record::{MappingType, MemoryKind};
+use crate::bench::record::MappingType;
 use crate::bench::suites::Name;
 use crate::bench::suites::copy::{Case, Method};
 use crate::config::Mapping;

@@ -9,6 +9,7 @@ use super::{DeviceMapping, Observed};
 use crate::copy::MappingType;
 use crate::preload::capture::Mending;
 use crate::profile::code::Place;
+use crate::report::printable;
 
 /// One kind of access, from one place, to one mapping.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -100,13 +101,13 @@ impl Site {
     pub fn location(&self) -> String {
         let Place { function, file, line, object, address } = &self.place;
         let object = object.rsplit('/').next().unwrap_or_default();
-        match (function, file.as_ref().zip(*line)) {
+        printable(&match (function, file.as_ref().zip(*line)) {
             (Some(function), Some((file, line))) => format!("{function} ({file}:{line})"),
             (Some(function), None) => format!("{function} ({object})"),
             (None, Some((file, line))) => format!("{file}:{line}"),
             (None, None) if object.is_empty() => "an unknown place".to_owned(),
             (None, None) => format!("{object}+{address:#x}"),
-        }
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use super::{sites, spent, timeline};
+use super::{gain, sites, spent, timeline};
 use crate::profile::observed::Observed;
 use crate::profile::timeline::Timeline;
 use crate::report::html::{finding_cards, page, table};
@@ -22,10 +22,10 @@ pub fn trace(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> Stri
         @if let Some(mappings) = sites::mappings(observed) {
             section #mappings { h2 { "Mappings" } (table(&mappings)) }
         }
-        @for note in spent::footnotes(observed) { p.hint { (printable(&note)) } }
+        @for note in gain::passed_on(observed).into_iter().chain(spent::footnotes(observed)) { p.hint { (printable(&note)) } }
     };
     match spent::answer(observed) {
-        Some(answer) if observed.is_boosted => page("socmem boost", &answer, body),
+        Some(answer) if observed.is_boosted => page("socmem boost", &(gain::answer(observed).map_or(String::new(), |it| it + " ") + &answer), body),
         Some(answer) => page("socmem trace", &answer, body),
         None => page("socmem analyze", "A trace of a device's commands", body),
     }

@@ -99,12 +99,13 @@ pub fn text(observed: &Observed) -> String {
     );
     let width =
         |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let room = COLUMNS - (9 + 7 + 2 + 2 + 2) - width(4);
+    let time_width = width(0).max(9);
+    let room = COLUMNS - (time_width + 7 + 2 + 2 + 2) - width(4);
     let what_width = width(3).min(room - width(2).min(room / 2));
     let where_width = width(2).min(room - what_width);
     let line = |[time, share, place, what, rate]: &[String; 5]| {
         let (place, what) = (fitted(place, where_width), fitted(what, what_width));
-        format!("{time:>9}{share:>7}  {place:where_width$}  {what:what_width$}  {rate}")
+        format!("{time:>time_width$}{share:>7}  {place:where_width$}  {what:what_width$}  {rate}")
             .trim_end()
             .to_owned()
             + "\n"

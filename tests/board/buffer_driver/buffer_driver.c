@@ -1,7 +1,7 @@
 /*
  * A driver of our own that looks like u-dma-buf: /dev/udmabuf0, with the files in sysfs that choose and
  * describe its mappings. A page enters a mapping when it is first touched, so the page tables also show
- * which mapping a copy went through.
+ * which mapping a copy went through. The last page gives a bus error.
  */
 #include <linux/dma-mapping.h>
 #include <linux/fs.h>
@@ -21,6 +21,8 @@ static unsigned int mode = 1;
 
 static vm_fault_t add_page(struct vm_fault *fault)
 {
+	if (fault->pgoff == BYTES / PAGE_SIZE - 1)
+		return VM_FAULT_SIGBUS;
 	return vmf_insert_pfn(fault->vma, fault->address, PHYS_PFN(address) + fault->pgoff);
 }
 

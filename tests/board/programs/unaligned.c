@@ -60,14 +60,21 @@ STEP blur(void) {
     for (size_t at = 0, end = odd; at < end; at++) own[at] = (in[at] + in[at + 2]) / 2; /* blur */
 }
 
-STEP long_blur(void) { for (int frame = 0; frame < 8; frame++) blur(), __asm__ volatile("" ::: "memory"); }
+STEP long_blur(void) {
+    for (int frame = 0; frame < 8; frame++) {
+        blur();
+        __asm__ volatile("" ::: "memory");
+    }
+}
 
 /* Signals. */
 
 static void *load_and_say_mask(void *nothing) {
     sigset_t mask;
     CHECK(!pthread_sigmask(SIG_BLOCK, NULL, &mask));
-    say(load(memory + 1)), say(*(uint32_t *)&mask);
+    uint32_t first_signals;
+    memcpy(&first_signals, &mask, sizeof first_signals);
+    say(load(memory + 1)), say(first_signals);
     return nothing;
 }
 
@@ -142,11 +149,12 @@ STEP atomic(void) { exclusive(); }
 STEP catch_atomic(void) { sigsetjmp(after_fault, 1) ? say(1) : exclusive(); }
 STEP elsewhere(void) { say(load(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0))); }
 
-/* The board has nothing at that address. */
+/* QEMU answers at every address, so the test driver's last page gives the error. The load starts before it. */
 STEP bus_error(void) {
-    uint8_t *nothing = mmap(NULL, BYTES, PROT_READ, MAP_SHARED, open("/dev/mem", O_RDONLY | O_SYNC), 0xa0000000);
-    CHECK(nothing != MAP_FAILED);
-    sigsetjmp(after_fault, 1) ? say(1) : say(load(nothing + 1));
+    uint8_t *buffer = mmap(NULL, 2 << 20, PROT_READ, MAP_SHARED, open("/dev/udmabuf0", O_RDONLY | O_SYNC), 0);
+    CHECK(buffer != MAP_FAILED);
+    say(load(buffer + (2 << 20) - 2 * PAGE));
+    sigsetjmp(after_fault, 1) ? say(1) : say(load(buffer + (2 << 20) - PAGE - 3));
 }
 
 int main(int argc, char **argv) {
