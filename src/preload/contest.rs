@@ -93,6 +93,11 @@ impl Contest {
         Some(WAYS[usize::from(self.holder.load(Relaxed)) % WAYS.len()])
     }
 
+    #[inline(always)]
+    pub fn is_held_by_program(&self) -> bool {
+        self.holder.load(Relaxed) == Way::Own as u8
+    }
+
     /// In nanoseconds a byte, or 0 if the program's own way has not been timed.
     pub fn own_cost(&self) -> f32 {
         f32::from_bits(self.own_cost.load(Relaxed))

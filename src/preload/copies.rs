@@ -1,20 +1,82 @@
 //! A program's `memcpy` or `memset` that may touch a device mapping.
 
+use std::cell::Cell;
 use std::ffi::c_void;
+use std::ops::Range;
 
 use super::boost::copies::{self, Span};
 use super::boost::device_for;
+use super::booster::Job;
 use super::caller::Caller;
-use super::capture::PassedOn;
-use super::sites::{Access, Made};
+use super::capture::{LEAST_BOOSTED, PassedOn};
+use super::contest::Contest;
+use super::devices::{self, Device};
+use super::sites::{Access, Made, follow_again};
 use crate::copy::Direction::{Read, Write};
 
 type To = *mut c_void;
 type From = *const c_void;
 
+/// This thread's last copy that went the program's own way. A loop repeats it, and then needs no lookup.
+#[derive(Clone, Copy)]
+struct Last {
+    /// Its return address, its stack, its length and the version of the table of mappings.
+    traits: [usize; 4],
+    is_write: bool,
+    /// The first and the last address at which such a copy may start on its device.
+    starts: [usize; 2],
+    key: u32,
+    contest: Option<&'static Contest>,
+}
+
+thread_local! {
+    static LAST: Cell<Last> = const { Cell::new(Last { traits: [0; 4], is_write: false, starts: [0; 2], key: 0, contest: None }) };
+}
+
 /// `own` is the call that the program has asked for.
 #[inline(never)]
 pub fn copy(
+    name: &'static str,
+    caller: Caller,
+    (to, from, len): (To, From, usize),
+    own: impl Fn(To, From, usize),
+) {
+    let Last { traits, is_write, starts: [first, last], key, contest } = LAST.get();
+    let (device, other) = if is_write { (to.cast_const(), from) } else { (from, to.cast_const()) };
+    let is_same = traits[0] == caller.return_address
+        && traits[1] == caller.stack
+        && traits[2] == len
+        && traits[3] == devices::version()
+        && (first..=last).contains(&device.addr())
+        && !devices::may_hold(other);
+    let is_still_best =
+        || contest.is_none_or(|it| it.is_held_by_program() && it.settled(len).is_some());
+    if !(is_same && follow_again(key, (caller.stack, len), is_still_best, || own(to, from, len))) {
+        look_up_and_copy(name, caller, (to, from, len), own);
+    }
+}
+
+/// `device` is the call's only one, and `address` lies in it.
+#[inline(always)]
+fn remember(access: &Access, device: Device, address: usize) {
+    let Access { caller, len, read, .. } = *access;
+    let direction = if read.is_some() { Read } else { Write };
+    let contest = device
+        .booster()
+        .filter(|_| len >= LEAST_BOOSTED)
+        .map(|it| it.contest(Job::Copy(direction), len));
+    let version = devices::version();
+    if let Some((_, Range { start, end })) =
+        contest.is_none_or(Contest::is_held_by_program).then(|| devices::at(address)).flatten()
+    {
+        let (traits, starts) =
+            ([caller.return_address, caller.stack, len, version], [start, end.saturating_sub(len)]);
+        LAST.set(Last { traits, is_write: direction == Write, starts, key: access.key(), contest });
+    }
+}
+
+#[inline(never)]
+fn look_up_and_copy(
     name: &'static str,
     caller: Caller,
     (to, from, len): (To, From, usize),
@@ -44,6 +106,11 @@ pub fn copy(
         ((), made)
     };
     access.follow(make, || own(0, len));
+    match (read, written) {
+        (Some(device), None) => remember(&access, device, from.addr()),
+        (None, Some(device)) => remember(&access, device, to.addr()),
+        _ => {}
+    }
 }
 
 #[inline(never)]

@@ -78,6 +78,11 @@ pub fn at(address: usize) -> Option<(Device, Range<usize>)> {
     Some((Device(tag as u32), addresses))
 }
 
+#[inline(always)]
+pub fn version() -> usize {
+    LIVE.version()
+}
+
 pub fn any() -> bool {
     !LIVE.is_empty()
 }

@@ -38,6 +38,12 @@ impl<const MOST: usize> Mappings<MOST> {
         self.within(&(address..address.wrapping_add(1)))
     }
 
+    /// It differs after any change.
+    #[inline(always)]
+    pub fn version(&self) -> usize {
+        self.version.load(Relaxed)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.len.load(Relaxed) == 0
     }

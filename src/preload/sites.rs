@@ -110,7 +110,7 @@ impl Access {
     }
 
     #[inline(always)]
-    fn key(&self) -> u32 {
+    pub fn key(&self) -> u32 {
         let (Caller { return_address, stack }, [read, written]) = (self.caller, self.mappings());
         let place = (return_address ^ stack << 13 ^ (self.name.as_ptr() as usize) << 7) as u32;
         (place ^ (read << 11 | written).wrapping_mul(0x85eb_ca6b)).wrapping_mul(0x9e37_79b1) | 1
@@ -267,6 +267,41 @@ impl Access {
         });
         Some(site)
     }
+}
+
+/// Makes and counts one more call like an earlier one with that key, unless it is due to be timed, or
+/// `may_go_ahead` gives false. Gives whether it did.
+#[inline(always)]
+pub fn follow_again(
+    key: u32,
+    (stack, len): (usize, usize),
+    may_go_ahead: impl FnOnce() -> bool,
+    make: impl FnOnce(),
+) -> bool {
+    // SAFETY: neither has a destructor, so both last as long as this thread.
+    let (state, recent) =
+        unsafe { (&*STATE.with(|it| &raw const *it), &*RECENT.with(|it| &raw const *it)) };
+    let (place, recorder) = (recent[key as usize >> 27].as_ptr(), SETTINGS.recorder);
+    // SAFETY: it is this thread's. Only one field is written, since a whole copy would stall the next read.
+    let Recent { key: known_key, site, is_owner, bytes_left, .. } = unsafe { *place };
+    let is_counted = known_key == key && len < bytes_left as usize && site != UNCOUNTED;
+    if recorder.is_some() && !is_counted
+        || state.is_inside_call(stack)
+        || state.is_in_opencl()
+        || !may_go_ahead()
+    {
+        return false;
+    }
+    if let Some(recorder) = recorder {
+        // SAFETY: as above.
+        unsafe { (*place).bytes_left = bytes_left - len.max(1) as u32 };
+        recorder.count(site.into(), is_owner, len as u64);
+    }
+    state.call_stack.set(stack);
+    state.call_site.set(site.wrapping_add(1).into());
+    make();
+    state.call_stack.set(0);
+    true
 }
 
 /// No other thread of any traced process has it.

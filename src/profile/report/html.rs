@@ -25,7 +25,11 @@ pub fn trace(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> Stri
         @for note in gain::passed_on(observed).into_iter().chain(spent::footnotes(observed)) { p.hint { (printable(&note)) } }
     };
     match spent::answer(observed) {
-        Some(answer) if observed.is_boosted => page("socmem boost", &(gain::answer(observed).map_or(String::new(), |it| it + " ") + &answer), body),
+        Some(answer) if observed.is_boosted => page(
+            "socmem boost",
+            &(gain::answer(observed).map_or(String::new(), |it| it + " ") + &answer),
+            body,
+        ),
         Some(answer) => page("socmem trace", &answer, body),
         None => page("socmem analyze", "A trace of a device's commands", body),
     }
