@@ -22,7 +22,7 @@ Times = dict[tuple[int, str], float]
 def built(source: str, *options: object) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         product, includes = Path(folder, "built"), ["-I", ROOT / "include"]
-        output("cc", "-O2", *includes, Path(__file__).with_name(source), *options, "-o", product)
+        output("cc", "-O2", *includes, Path(__file__).parent / source, *options, "-o", product)
         yield product
 
 

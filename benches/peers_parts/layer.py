@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+from .card import built
 from .device import has_gpu
 from .session import ROOT, Rates, Session, output
 
@@ -15,8 +16,8 @@ MOST_MORE_S = 2e-6
 @cache
 def transfers() -> Path:
     """TRANSFERS names one that is built already, for a machine with no compiler."""
-    if built := os.environ.get("TRANSFERS"):
-        return Path(built)
+    if named := os.environ.get("TRANSFERS"):
+        return Path(named)
     program = ROOT / "target/transfers"
     program.parent.mkdir(exist_ok=True)
     output("cc", "-O2", Path(__file__).with_name("transfers.c"), "-lOpenCL", "-o", program)
@@ -54,11 +55,19 @@ def clpeak(session: Session) -> None:
 
 
 def frames(session: Session) -> None:
-    """300 frames of 1080p (write, kernel, read), boosted"""
-    boosted, alone = both_ways(session, "boost", transfers(), "frames")["frame"]
-    figure = f"{alone * 1e3:.2f} / {boosted * 1e3:.2f} ms = {alone / boosted:.2f}"
-    least = 2 if has_gpu() else 0.95
-    session.verdict("a frame", figure, f"at least {least}", is_met=alone / boosted >= least)
+    """300 frames (write, kernel, read) in each style, and three large transfers, boosted"""
+    with built(str(ROOT / "tests/layer/frames.c"), "-lOpenCL") as program:
+        for width, height, on_gpu in ((1920, 1080, 2), (1280, 720, 1.6)):
+            for style in ("blocking", "queued", "rect", "image", "created"):
+                boosted, alone = both_ways(session, "boost", program, style, 300, width, height)[style]
+                figure = f"{alone * 1e3:.2f} / {boosted * 1e3:.2f} ms = {alone / boosted:.2f}"
+                least = on_gpu if has_gpu() else 0.95
+                is_met = alone / boosted >= least
+                session.verdict(f"{style}, {height}p", figure, f"at least {least}", is_met=is_met)
+    for mib in (8, 32, 256):
+        boosted, alone = both_ways(session, "boost", transfers(), "three", mib << 20)["three"]
+        figure, is_met = f"{alone * 1e3:.1f} / {boosted * 1e3:.1f} ms", alone / boosted >= 0.95 or boosted - alone <= 5e-3
+        session.verdict(f"three of {mib} MiB", figure, "0.95, or 5 ms more", is_met=is_met)
 
 
 def sizes(session: Session) -> None:

@@ -1,7 +1,7 @@
 /* An OpenCL program that knows nothing of socmem, for timing it alone and under the layer.
  *
  *   transfers sizes LARGEST   seconds for a blocking write and a read, at each power of four
- *   transfers frames          seconds for a 1080p frame: write, kernel, read
+ *   transfers three BYTES     seconds for two writes and a read, which are all that it makes
  *   transfers calls COUNT     seconds for a small call that does not block, and the peak memory
  *   transfers timed COUNT     the same, while it reads each call's times from the runtime itself
  */
@@ -42,24 +42,13 @@ static void sizes(size_t largest) {
     }
 }
 
-/* The first frames are timed too, with whatever they have to set up. */
-static void frames(void) {
-    enum { FRAMES = 300 };
-    size_t pixels = 1920 * 1080, len = 4 * pixels;
-    uint32_t *in = filled(len), *out = filled(len);
+static void three(size_t len) {
+    char *host = filled(len);
     cl_mem mem = clCreateBuffer(context, CL_MEM_READ_WRITE, len, NULL, NULL);
-    cl_program program = build("kernel void invert(global uint *p) { p[get_global_id(0)] ^= ~0u; }");
-    cl_kernel kernel = clCreateKernel(program, "invert", NULL);
-    clSetKernelArg(kernel, 0, sizeof mem, &mem);
     double start = now();
-    for (uint32_t frame = 0; frame < FRAMES; frame++) {
-        in[pixels - 1 - frame] = frame;
-        CHECK(!clEnqueueWriteBuffer(queue, mem, CL_TRUE, 0, len, in, 0, NULL, NULL));
-        CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &pixels, NULL, 0, NULL, NULL));
-        CHECK(!clEnqueueReadBuffer(queue, mem, CL_TRUE, 0, len, out, 0, NULL, NULL));
-        CHECK(out[pixels - 1 - frame] == ~frame);
-    }
-    printf("frame %.9f\n", (now() - start) / FRAMES);
+    for (int index = 0; index < 2; index++) CHECK(!clEnqueueWriteBuffer(queue, mem, CL_TRUE, 0, len, host, 0, NULL, NULL));
+    CHECK(!clEnqueueReadBuffer(queue, mem, CL_TRUE, 0, len, host, 0, NULL, NULL));
+    printf("three %.9f\n", now() - start);
 }
 
 static void read_and_release(cl_event event) {
@@ -90,8 +79,9 @@ int main(int argc, char **argv) {
     set_up();
     int is_timed = argc > 1 && !strcmp(argv[1], "timed");
     queue = clCreateCommandQueue(context, device, is_timed ? CL_QUEUE_PROFILING_ENABLE : 0, NULL);
-    if (argc < 3) frames();
-    else if (!strcmp(argv[1], "sizes")) sizes(atol(argv[2]));
+    CHECK(argc == 3);
+    if (!strcmp(argv[1], "sizes")) sizes(atol(argv[2]));
+    else if (!strcmp(argv[1], "three")) three(atol(argv[2]));
     else calls(atol(argv[2]), is_timed);
     return 0;
 }

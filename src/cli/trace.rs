@@ -66,7 +66,9 @@ pub fn run(args: Args, boosts: bool) -> Outcome {
             "nothing was seen: {:?} mapped no device and made no OpenCL call, or it cleared LD_PRELOAD",
             args.words[0]
         );
-    } else {
+    }
+    // A script must not find an earlier run's file.
+    if !saw_nothing || !report_paths.is_empty() {
         args.report(&observed);
     }
     launch::end_as(status)

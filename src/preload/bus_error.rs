@@ -6,7 +6,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 
 use nix::libc::{
     self, SA_NODEFER, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_BLOCK, SIG_DFL, SIG_IGN,
@@ -28,6 +28,8 @@ use super::{code, devices};
 const REPLACED_FLAGS: c_int = SA_SIGINFO | SA_RESETHAND | SA_RESTART | SA_NODEFER;
 
 static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+/// The child of `vfork` shares these variables, but has actions of its own.
+static OWNER: AtomicI32 = AtomicI32::new(0);
 static PROGRAMS_HANDLER: AtomicUsize = AtomicUsize::new(SIG_DFL);
 static PROGRAMS_FLAGS: AtomicUsize = AtomicUsize::new(0);
 
@@ -50,8 +52,22 @@ fn is_in_place() -> bool {
 
 pub fn watch() {
     if !IS_WATCHING.swap(true, Relaxed) {
+        take_ownership();
         locked(step_in);
     }
+}
+
+pub fn take_ownership() {
+    OWNER.store(nix::unistd::getpid().as_raw(), Relaxed);
+}
+
+fn is_owner() -> bool {
+    OWNER.load(Relaxed) == nix::unistd::getpid().as_raw()
+}
+
+pub fn has_programs_handler() -> bool {
+    (if is_in_place() { PROGRAMS_HANDLER.load(Relaxed) } else { Action::of(SIGBUS).handler })
+        > SIG_IGN
 }
 
 /// `change` is the program's own call that sets or asks for the action. With its outcome come the
@@ -76,7 +92,7 @@ pub fn around<T>(
 
 fn step_in() {
     let (mut action, own) = (Action::of(SIGBUS), on_signal as Handler as usize);
-    if action.handler != own {
+    if action.handler != own && is_owner() {
         action.flags = take_over(action.handler, action.flags as c_int) as u32 as usize;
         action.handler = own;
         if masks::is_on() && action.mask[0] as u64 & BUS != 0 {
@@ -99,7 +115,7 @@ fn take_over(handler: usize, flags: c_int) -> c_int {
 /// faulting all the time, so the program's must not be the real one even for a moment.
 pub fn in_place_of(signal: c_int, mut action: libc::sigaction) -> libc::sigaction {
     let own = on_signal as Handler as usize;
-    if signal == SIGBUS && IS_WATCHING.load(Relaxed) && action.sa_sigaction != own {
+    if signal == SIGBUS && IS_WATCHING.load(Relaxed) && action.sa_sigaction != own && is_owner() {
         action.sa_flags = take_over(action.sa_sigaction, action.sa_flags);
         action.sa_sigaction = own;
     }

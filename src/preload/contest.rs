@@ -118,6 +118,11 @@ impl Contest {
             return Turn { way: WAYS[untried], is_long_shot: true };
         }
         let challengers = || allowed().filter(|&way| way != holder && scores.timings[way] > 0);
+        // One that has done better than the holder gets the timings that would prove it.
+        if let Some(way) = challengers().find(|&way| scores.score(way) < scores.score(holder)) {
+            let way = if scores.timings[way] <= scores.timings[holder] { way } else { holder };
+            return Turn { way: WAYS[way], is_long_shot: true };
+        }
         let next = challengers()
             .find(|&way| way > scores.last_challenger)
             .or_else(|| challengers().next());
@@ -167,8 +172,12 @@ impl Scores {
         self.costs[way].into_iter().take(self.timings[way] as usize).fold(f32::INFINITY, f32::min)
     }
 
+    fn score(&self, way: usize) -> f32 {
+        self.cost(way) * if way == 0 { 1.0 } else { MARGIN }
+    }
+
     fn winner(&self, holder: usize) -> usize {
-        let score = |way: usize| self.cost(way) * if way == 0 { 1.0 } else { MARGIN };
+        let score = |way: usize| self.score(way);
         // A first call pays for its page faults, so it decides only if it is far off.
         let is_proven = |&way: &usize| {
             way == 0

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::ops::Range;
 
+use super::altera;
 use super::boost::copies::{self, Span};
 use super::boost::device_for;
 use super::booster::Job;
@@ -103,12 +104,20 @@ fn look_up_and_copy(
             }
             _ => as_asked(len, verdict, own),
         };
-        ((), made)
+        // Whichever routine has made it, it has gone through the faster mapping.
+        let remapped = |device: Option<Device>, direction| {
+            device.filter(|it| it.is_remapped()).map(|_| altera::drivers_cost(direction))
+        };
+        let drivers_cost = [remapped(read, Read), remapped(written, Write)]
+            .into_iter()
+            .flatten()
+            .reduce(|a, b| a + b);
+        ((), drivers_cost.map_or(made, |cost| Made::boosted(len, cost)))
     };
     access.follow(make, || own(0, len));
     match (read, written) {
-        (Some(device), None) => remember(&access, device, from.addr()),
-        (None, Some(device)) => remember(&access, device, to.addr()),
+        (Some(device), None) if !device.is_remapped() => remember(&access, device, from.addr()),
+        (None, Some(device)) if !device.is_remapped() => remember(&access, device, to.addr()),
         _ => {}
     }
 }

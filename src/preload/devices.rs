@@ -15,7 +15,7 @@ use crate::copy::Direction;
 static LIVE: Mappings<65536> = Mappings::new();
 static FILTER: Filter = Filter::new();
 
-/// What the layer knows of one mapping: its number in the capture, its booster's, and three flags.
+/// What the layer knows of one mapping: its number in the capture, its booster's, and some flags.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Device(pub u32);
 
@@ -23,6 +23,8 @@ const BOOSTER_SHIFT: u32 = 16;
 const IS_REGISTERS: u32 = 1 << 24;
 const IS_READABLE: u32 = 1 << 25;
 const IS_WRITABLE: u32 = 1 << 26;
+const IS_ALTERAS: u32 = 1 << 27;
+const IS_REMAPPED: u32 = 1 << 28;
 
 impl Device {
     pub fn new(number: u32, booster: u8, is_registers: bool) -> Self {
@@ -31,6 +33,26 @@ impl Device {
                 | u32::from(booster) << BOOSTER_SHIFT
                 | if is_registers { IS_REGISTERS } else { 0 },
         )
+    }
+
+    pub fn of_altera(self, is_alteras: bool, is_remapped: bool) -> Self {
+        Self(
+            self.0
+                | if is_alteras { IS_ALTERAS } else { 0 }
+                | if is_remapped { IS_REMAPPED } else { 0 },
+        )
+    }
+
+    /// A buffer of Altera's runtime on a SoC, which that runtime fills and reads with `memcpy`.
+    #[inline(always)]
+    pub fn is_alteras(self) -> bool {
+        self.0 & IS_ALTERAS != 0
+    }
+
+    /// The layer has made it write-combined.
+    #[inline(always)]
+    pub fn is_remapped(self) -> bool {
+        self.0 & IS_REMAPPED != 0
     }
 
     /// `access` is as for `mprotect`.
@@ -81,6 +103,11 @@ pub fn at(address: usize) -> Option<(Device, Range<usize>)> {
 #[inline(always)]
 pub fn version() -> usize {
     LIVE.version()
+}
+
+/// An address in the layer's largest table.
+pub fn table_address() -> usize {
+    (&raw const LIVE).addr() + size_of_val(&LIVE) / 2
 }
 
 pub fn any() -> bool {

@@ -17,6 +17,7 @@ use super::second_mappings;
 use super::settings::{SETTINGS, notify};
 use super::stack::on_large_stack;
 use crate::config::Config;
+use crate::copy::MappingType;
 use crate::memory::{Classified, Contents, Driver, SecondMappings, classify, classify_unmapped};
 use crate::per_process::PerProcess;
 use crate::system::System;
@@ -48,6 +49,8 @@ pub struct Use {
     pub is_mapped: bool,
     /// An OpenCL runtime has mapped it.
     pub is_runtimes: bool,
+    /// The layer has made it write-combined.
+    pub is_remapped: bool,
 }
 
 pub fn status(file: c_int) -> Option<libc::stat64> {
@@ -114,14 +117,21 @@ pub fn may_be_device(file: c_int) -> bool {
         || status(file).is_some_and(|it| it.st_mode & libc::S_IFMT == libc::S_IFCHR)
 }
 
+pub fn is_alteras(file: c_int) -> bool {
+    path_of(file, &mut [0; 256]) == b"/dev/acl0"
+}
+
+/// As the machine, real or made up, names it.
+fn path_of(file: c_int, link: &mut [u8]) -> &[u8] {
+    let path = read_link(format_args!("/proc/self/fd/{file}"), link);
+    SETTINGS.stand_ins.as_deref().and_then(|root| path.strip_prefix(root)).unwrap_or(path)
+}
+
 /// Gives the program's new mapping at `own` faster ones beside it, where that is allowed.
 pub fn map_again(file: c_int, how: Use, own: Range<usize>) {
     let _guard = reentry::enter(Place::Locked);
     let mut link = [0; 256];
-    let path = read_link(format_args!("/proc/self/fd/{file}"), &mut link);
-    let path =
-        SETTINGS.stand_ins.as_deref().and_then(|root| path.strip_prefix(root)).unwrap_or(path);
-    let path = Path::new(OsStr::from_bytes(path));
+    let path = Path::new(OsStr::from_bytes(path_of(file, &mut link)));
     on_large_stack(|| {
         let known = &mut *KNOWN.lock();
         let system = known.system.as_ref()?;
@@ -144,10 +154,15 @@ fn has_o_sync(file: c_int) -> bool {
 }
 
 fn enter(
-    device: Classified,
-    Use { offset, bytes, is_writable, is_mapped, is_runtimes }: Use,
+    mut device: Classified,
+    Use { offset, bytes, is_writable, is_mapped, is_runtimes, is_remapped }: Use,
     o_sync: bool,
 ) -> Device {
+    if is_remapped {
+        (device.contents, device.memory.declared_type) =
+            (Contents::Memory, Some(MappingType::WriteCombined));
+    }
+    let is_alteras = device.driver == Some(Driver::Altera) && device.contents == Contents::Memory;
     let booster = if is_mapped { Booster::find_or_add(&device) } else { 0 };
     let is_registers = device.contents == Contents::Registers;
     let mapped = Mapped { offset, bytes, o_sync, is_writable, is_mapped, is_runtimes, device };
@@ -156,6 +171,7 @@ fn enter(
         booster,
         is_registers,
     )
+    .of_altera(is_alteras, is_remapped)
 }
 
 /// Empty if it cannot be read.

@@ -12,6 +12,8 @@
 pub mod capture;
 
 #[cfg(layer)]
+mod altera;
+#[cfg(layer)]
 mod boost;
 #[cfg(layer)]
 mod booster;
@@ -33,6 +35,8 @@ mod descriptors;
 mod devices;
 #[cfg(any(layer, test))]
 mod filter;
+#[cfg(layer)]
+mod forks;
 #[cfg(layer)]
 mod identify;
 #[cfg(layer)]

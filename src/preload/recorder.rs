@@ -35,6 +35,14 @@ impl Recorder {
         totals.boostable_bytes.fetch_add(bytes, Relaxed);
     }
 
+    /// `alone_ns` is 0 if the runtime's own way has not been timed.
+    pub fn opencl_gain(self, alone_ns: f32, taken_ns: u64) {
+        if alone_ns > 0.0 {
+            self.0.opencl_alone_ns.fetch_add(alone_ns as u64, Relaxed);
+            self.0.opencl_taken_ns.fetch_add(taken_ns, Relaxed);
+        }
+    }
+
     /// For a call that `boost` would have taken.
     pub fn boostable(self, kind: CallKind, name: &[u8], bytes: u64) {
         self.0.rows.counters(self.row(kind, name)).boostable_bytes.fetch_add(bytes, Relaxed);

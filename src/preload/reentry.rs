@@ -30,8 +30,8 @@ thread_local! {
 }
 
 impl State {
-    /// Whether code at that depth of the stack belongs to a hooked call. A `longjmp` out of one leaves
-    /// its mark behind, and the depth tells that it is stale.
+    /// Whether code at that depth of the stack belongs to a hooked call. An exception that leaves one
+    /// leaves its mark behind, and the depth tells that it is stale.
     #[inline(always)]
     pub fn is_inside_call(&self, stack: usize) -> bool {
         stack < self.call_stack.get()

@@ -13,7 +13,7 @@ use super::capture::{HostCall, PassedOn};
 use super::code::{self, Origin};
 use super::devices::Device;
 use super::recorder::Recorder;
-use super::reentry::{STATE, State};
+use super::reentry::{Place, STATE, State};
 use super::settings::SETTINGS;
 use super::signals::keeping_errno;
 use crate::copy::clock;
@@ -127,11 +127,17 @@ impl Access {
         // SAFETY: neither has a destructor, so both last as long as this thread.
         let (state, recent) =
             unsafe { (&*STATE.with(|it| &raw const *it), &*RECENT.with(|it| &raw const *it)) };
-        if self.read.or(self.written).is_none()
-            || state.is_inside_call(self.caller.stack)
-            || state.is_in_opencl()
-        {
+        if self.read.or(self.written).is_none() || state.is_inside_call(self.caller.stack) {
             return pass_on();
+        }
+        if state.is_in_opencl() {
+            let is_alteras =
+                [self.read, self.written].into_iter().flatten().all(Device::is_alteras);
+            let is_taken = is_alteras
+                && !self.may_wait
+                && state.place.get() == Place::Layer
+                && SETTINGS.boosts;
+            return if is_taken { self.follow_runtimes(state, make) } else { pass_on() };
         }
         let Some(recorder) = SETTINGS.recorder else {
             return self.marked(state, UNCOUNTED, || make(false)).0;
@@ -146,6 +152,22 @@ impl Access {
         place.set(Recent { bytes_left: known.bytes_left - made.bytes.max(1) as u32, ..known });
         if known.site != UNCOUNTED {
             made.count(recorder, known);
+        }
+        outcome
+    }
+
+    /// Its time lies inside one of OpenCL's calls, which is counted at its own place.
+    #[inline(never)]
+    fn follow_runtimes<R>(&self, state: &State, make: impl FnOnce(bool) -> (R, Made)) -> R {
+        let Some(recorder) = SETTINGS.recorder else {
+            return self.marked(state, UNCOUNTED, || make(false)).0;
+        };
+        let start_ns = clock::now_ns();
+        let (outcome, Made { bytes, own_cost, .. }) = self.marked(state, UNCOUNTED, || make(false));
+        if let Some(own_cost) = own_cost.filter(|_| self.read.is_some() != self.written.is_some()) {
+            recorder.0.runtimes_boosted_bytes[usize::from(self.read.is_some())]
+                .fetch_add(bytes as u64, Relaxed);
+            recorder.opencl_gain(own_cost * bytes as f32, clock::now_ns().saturating_sub(start_ns));
         }
         outcome
     }

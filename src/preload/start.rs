@@ -1,10 +1,8 @@
-//! What the layer does as a process starts, forks and ends.
-
-use nix::libc;
+//! What the layer does as a process starts and ends.
 
 use super::settings::SETTINGS;
 use super::signals::keeping_errno;
-use super::{boost, bus_error, code, descriptors, lock, masks, sampler, second_mappings, sites};
+use super::{boost, bus_error, code, descriptors, devices, forks, masks, sampler};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -16,25 +14,16 @@ static END: extern "C" fn() = end;
 
 /// The settings are read now, since the program may clear its environment or change its user.
 extern "C" fn start() {
-    extern "C" fn before_fork() {
-        lock::take();
-    }
-    extern "C" fn in_parent() {
-        lock::release();
-    }
-    extern "C" fn in_child() {
-        sites::start_afresh();
-        second_mappings::start_afresh();
-        keeping_errno(sampler::restart_in_child);
-        lock::release();
-    }
     if keeping_errno(|| SETTINGS.is_on()) {
-        // SAFETY: the handlers allocate nothing, and the layer is never unloaded.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
+        forks::follow();
         if SETTINGS.boosts {
             keeping_errno(boost::prepare);
         }
         keeping_errno(|| masks::start(bus_error::watch));
+        // Another library's constructor may have mapped one already.
+        if devices::any() {
+            keeping_errno(bus_error::watch_mappings);
+        }
         sampler::add_this_thread();
         if SETTINGS.recorder.is_some() {
             descriptors::watch();

@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections import Counter
 
-from page_tables import WRITE_COMBINED, types, watch
+from page_tables import STRONGLY_ORDERED, WRITE_COMBINED, types, watch
 from support import ROOT, compile_program, linked_to_socmem, run
 
 PARAMETERS = "/sys/module/aclsoc_drv/parameters"
@@ -18,9 +19,10 @@ def install(board, runtime, folder):
     """The programs, linked to the stand-in. Returns what to put before a command."""
     stand_in = [folder / "libintel_soc32_mmd.so", folder / "libalteracl.so"]
     libraries = ["-L", folder, "-Wl,--no-as-needed", *(f"-l:{it.name}" for it in stand_in)]
-    for source in ("examples/divide_before.c", "examples/divide_after.c", "tests/capi/view.c"):
+    for source in ("examples/divide_before.c", "examples/divide_after.c", "tests/capi/view.c", "tests/layer/host_styles.c"):
         program = folder / (ROOT / source).stem
-        ours = [] if "before" in source else [*linked_to_socmem(), "-Wl,--allow-shlib-undefined"]
+        is_alone = "before" in source or "styles" in source
+        ours = [] if is_alone else [*linked_to_socmem(), "-Wl,--allow-shlib-undefined"]
         run(
             "arm-linux-gnueabihf-gcc",
             "-O2",
@@ -47,6 +49,16 @@ def pages_touched(board, command):
     return int(re.findall(r"touched (\d+)", said)[0])
 
 
+def page_types(board, prefix, style):
+    """How many pages of each type the program's nine transfers of 20 pages went through."""
+    log = "/tmp/stand-in.log"
+    board.sh("[ -e /dev/page-types ] || insmod /root/tools/page_types.ko")
+    board.sh(f"rm -f {log}; STAND_IN_LOG={log} {prefix} /tmp/host_styles {style} 20480")
+    types = Counter(re.findall(r"^page (.*)", board.sh(f"cat {log}").stdout, re.MULTILINE))
+    # The layer maps one page of its own, to see how many banks the board has.
+    return types - Counter({STRONGLY_ORDERED: "boost" in prefix})
+
+
 def check_trace_and_boost(board, linked):
     job = f"{linked} /tmp/divide_before"
     assert pages_touched(board, job) >= PAYLOAD_PAGES
@@ -55,9 +67,13 @@ def check_trace_and_boost(board, linked):
     assert moved == {"write": 4 << 20, "read": 4 << 20}
     slow = f"STAND_IN_ENQUEUE_RATE=5e6 socmem trace -- {job} /tmp/divide.aocx"
     assert "[slow-transfer]" in board.sh(slow).stderr
-    assert pages_touched(board, f"socmem boost -- {job}") <= MOST_PAGES_BESIDE_A_VIEW
-    _, mappings = watch(board, f"socmem boost -- {job} /tmp/divide.aocx")
-    assert types(mappings, "/dev/mem") == {WRITE_COMBINED}
+    assert page_types(board, linked, "altera") == {STRONGLY_ORDERED: 9 * 20}
+    for style in ("altera", "queues", "pipeline", "blocking", "map", "copyhost"):
+        assert page_types(board, f"socmem boost -- {linked}", style) == {WRITE_COMBINED: 9 * 20}
+    assert board.sh(f"cat {PARAMETERS}/live_buffers").stdout == "0\n"
+    board.sh(f"echo 4096 >{PARAMETERS}/address_error")
+    assert page_types(board, f"socmem boost -- {linked}", "altera") == {STRONGLY_ORDERED: 9 * 20}
+    board.sh(f"echo 0 >{PARAMETERS}/address_error")
     assert "=/usr/lib/socmem/layer.so\n" in board.sh("socmem boost --print-env").stdout
 
 

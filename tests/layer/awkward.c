@@ -13,11 +13,13 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-enum { BYTES = 1 << 20 };
+enum { BYTES = 2 << 20 };
 static uint8_t *device, own[2 * BYTES], in_handler[BYTES];
 static volatile size_t whole = BYTES;
 static volatile int handled;
@@ -48,8 +50,19 @@ static void copy_often(void) {
     }
 }
 
+static void *wait_for_a_byte(void *nothing) { return read(pipe_ends[0], own, 1) ? nothing : NULL; }
+static pthread_t pooled;
+
+/* As OpenBLAS does, from a constructor that runs before the layer's. */
+static void join_pool(void) {
+    if (pooled && write(pipe_ends[1], "", 1)) pthread_join(pooled, NULL);
+}
+static void before_all(void) { pthread_atfork(join_pool, NULL, NULL); }
+__attribute__((section(".preinit_array"), used)) static void (*early)(void) = before_all;
+
 int main(int argc, char **argv) {
     const char *name = argv[argc - 1];
+    if (truncate(argv[1], BYTES)) return 2;
     uint8_t *room = mmap(NULL, 2 * BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int access = strcmp(name, "read-only") ? PROT_READ | PROT_WRITE : PROT_READ;
     device = strcmp(name, "no-device") ? mmap(room, BYTES, access, MAP_SHARED | MAP_FIXED, open(argv[1], O_RDWR | O_SYNC), 0) : malloc(BYTES);
@@ -81,6 +94,34 @@ int main(int argc, char **argv) {
             BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS)};
         if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, rules})) return 2;
         copy_often();
+    }
+    if (!strcmp(name, "fork-joins")) {
+        pthread_create(&pooled, NULL, wait_for_a_byte, NULL);
+        if (!fork()) _exit(0);
+    }
+    if (!strcmp(name, "vfork")) {
+        signal(SIGBUS, leave);
+        if (!vfork()) signal(SIGBUS, SIG_DFL), _exit(0);
+        sigsetjmp(back, 1) ? puts("caught") : raise(SIGBUS);
+    }
+    if (!strcmp(name, "bus-error")) {
+        signal(SIGBUS, leave), copy_often();
+        if (truncate(argv[1], BYTES / 2)) return 2;
+        for (volatile int turn = 0; turn < 9; turn++) sigsetjmp(back, 1) ? puts("caught") : !memcpy(own, device, whole);
+        return truncate(argv[1], BYTES);
+    }
+    if (!strcmp(name, "timeouts")) {
+        signal(SIGALRM, leave);
+        for (volatile int turn = 0; turn < 50; turn++)
+            if (!sigsetjmp(back, 1))
+                for (ualarm(3000, 0);;) copy_often();
+        copy_often();
+        printf("%d\n", threads() <= sysconf(_SC_NPROCESSORS_CONF));
+    }
+    if (!strcmp(name, "main-ends")) copy_often(), pthread_exit(NULL);
+    if (!strcmp(name, "locked")) {
+        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){20 << 20, 20 << 20});
+        printf("%d\n", setuid(65534) * 0 + mlockall(MCL_CURRENT));
     }
     printf("%d\n", own[BYTES - 1]);
 }

@@ -56,6 +56,12 @@ fn a_call_that_goes_wrong_or_comes_at_an_awkward_time_behaves_as_alone() {
         ("in-handler", None),
         ("cancelled", None),
         ("no-threads", None),
+        ("fork-joins", None),
+        ("vfork", None),
+        ("bus-error", None),
+        ("timeouts", None),
+        ("main-ends", None),
+        ("locked", None),
     ] {
         let outcome = |command| {
             let output = on(&board, command, &format!("dev/udmabuf0 {case}")).output().unwrap();
@@ -125,4 +131,23 @@ fn a_service_is_boosted_by_the_printed_variables_alone() {
     let in_first_page =
         pages.filter(|address| u64::from_str_radix(&address[2..], 16).unwrap() % 4096 / 64 == 1);
     assert!(in_first_page.count() > 100);
+}
+
+#[test]
+fn a_loop_is_still_seen_after_the_layer_has_started_its_threads() {
+    let report = report(&exits(
+        &mut forced(on(&board(), under("boost", &USES.path()), "dev/udmabuf0 0 sync frames loop")),
+        0,
+    ));
+    assert_eq!(site(&report, "load")["function"], "loop");
+}
+
+#[test]
+fn calls_are_still_seen_after_a_jump_out_of_one() {
+    let program = Program::alone("cc -O1", "tests/layer/awkward.c", "");
+    let report = report(&exits(
+        &mut on(&board(), under("trace", &program.path()), "dev/udmabuf0 timeouts"),
+        0,
+    ));
+    assert!(report["mappings"][0]["read_bytes"].as_u64() >= Some(300 << 21), "{report:#}");
 }

@@ -80,7 +80,7 @@ fn the_printed_variables_boost_a_service() {
     assert_eq!(stderr(&exits(&mut service, 3)), "");
     assert_eq!(card.peak_bytes(), 1000, "memory was pinned before it was needed");
     exits(service.env("SOCMEM_BOOST_FROM", "1"), 3);
-    assert_eq!(card.peak_bytes(), 1000 + (12 << 20), "the stager needs its smallest ring");
+    assert_eq!(card.peak_bytes(), 1000 + (4 << 20), "the stager needs one block");
 }
 
 #[track_caller]

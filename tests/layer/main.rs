@@ -16,6 +16,7 @@ mod launching;
 mod opencl;
 mod second_mapping;
 mod service_layer;
+mod staging;
 mod unchanged;
 mod vendor;
 

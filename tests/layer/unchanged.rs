@@ -25,7 +25,9 @@ fn boosted_calls(program: &Program, arguments: &[&str]) -> [u64; 2] {
 #[test]
 fn random_commands_on_shared_queues_give_the_same_bytes_and_statuses() {
     let program = build("random");
-    let runs = (1..=8).map(|seed| boosted_calls(&program, &[&seed.to_string()]));
+    let runs = (1..=8).map(|seed| {
+        boosted_calls(&program, &[&seed.to_string(), if seed == 8 { "2500000" } else { "65536" }])
+    });
     let boosted = runs.fold([0, 0], |sums, run| [sums[0] + run[0], sums[1] + run[1]]);
     assert!(boosted.iter().all(|&calls| calls >= 20), "{boosted:?}");
 }

@@ -41,7 +41,7 @@ fn trace_names_the_slow_transfer_and_its_saved_events_say_the_same() {
 }
 
 #[test]
-fn boost_takes_each_transfer_through_the_view() {
+fn boost_takes_each_transfer_through_the_write_combined_mapping() {
     let machine = socrates(StandIn::intel());
     let boosted = report(&divide(&machine, "boost", &[]));
     assert_eq!(["write", "read"].map(|kind| total(&boosted, kind, "boosted")), [2, 2]);
@@ -57,7 +57,7 @@ fn with_a_wrong_address_or_two_banks_the_result_is_still_right() {
 }
 
 #[test]
-fn a_map_gives_the_views_pointer() {
+fn a_map_gives_a_write_combined_pointer() {
     let machine = socrates(StandIn::intel());
     let libraries = machine.runtime.link_arguments();
     let program = Program::build(C99, "examples/divide_after.c", "libsocmem.so", &libraries);
@@ -68,7 +68,7 @@ fn a_map_gives_the_views_pointer() {
 }
 
 #[test]
-fn a_view_lasts_exactly_until_the_runtime_frees_its_buffer() {
+fn the_write_combined_mapping_lasts_exactly_until_the_runtime_frees_its_buffer() {
     let machine = Socrates::with(StandIn::intel());
     let program = Program::alone("cc", "tests/layer/releases.c", &machine.runtime.link_arguments());
     exits(&mut machine.apply(program.command()), 0);
@@ -106,23 +106,39 @@ fn says(text: &str, said: &[&str], unsaid: &[&str]) {
 }
 
 #[test]
-fn boost_is_advised_only_for_calls_that_it_then_takes() {
+fn boost_is_advised_for_every_style_and_then_takes_all_of_its_bytes() {
     let machine = socrates(StandIn::intel());
+    let program = Program::alone("cc", "tests/layer/styles.c", &machine.runtime.link_arguments());
     for (style, said, unsaid) in [
-        ("pieces", &["socmem boost -- ", "program pieces`"][..], &["must"][..]),
-        ("crumbs", &["join its writes", "fix-driver"], &["socmem boost"]),
-        ("created", &["5 writes", "not CL_MEM_COPY_HOST_PTR"], &["socmem boost"]),
-        ("late", &["socmem boost", "must read with CL_TRUE"], &["must write"]),
+        ("pieces", &["socmem boost -- ", "program pieces`"][..], &[][..]),
+        ("crumbs", &["socmem boost"], &[]),
+        ("created", &["5 writes", "socmem boost"], &[]),
+        ("late", &["socmem boost"], &[]),
         ("reads", &["socmem boost"], &["fix-driver"]),
     ] {
         let (traced, slow) = slow_in_style(&machine, "trace", style);
         says(&slow, said, unsaid);
-        let program =
-            Program::alone("cc", "tests/layer/styles.c", &machine.runtime.link_arguments());
         let boosted = report(&exits(machine.apply(under("boost", &program.path())).arg(style), 0));
-        assert_eq!(
-            total(&traced, "write", "boostable_bytes"),
-            total(&boosted, "write", "boosted_bytes")
+        for kind in ["write", "read"] {
+            let sums =
+                [total(&traced, kind, "boostable_bytes"), total(&boosted, kind, "boosted_bytes")];
+            assert_eq!(sums, [total(&traced, kind, "bytes"); 2], "{style}");
+        }
+    }
+}
+
+#[test]
+fn the_styles_of_alteras_examples_give_the_right_sums_and_a_gain_is_stated() {
+    let machine = Socrates::with(StandIn::intel());
+    let program =
+        Program::alone("cc", "tests/layer/host_styles.c", &machine.runtime.link_arguments());
+    for style in ["altera", "queues", "pipeline", "blocking", "map", "copyhost"] {
+        let boosted = report(&exits(machine.apply(under("boost", &program.path())).arg(style), 0));
+        let calls = ["write", "read", "map"].map(|kind| total(&boosted, kind, "boosted"));
+        assert_eq!(calls, if style == "map" { [0, 0, 9] } else { [6, 3, 0] }, "{style}");
+        assert!(
+            boosted["saved_ns"].is_u64() && boosted["passed_on"] == Value::Array(vec![]),
+            "{boosted:#}"
         );
     }
 }
@@ -134,7 +150,9 @@ fn a_slow_transfer_names_its_line() {
 }
 
 #[test]
-fn one_boosted_read_does_not_stand_for_those_that_were_passed_on() {
-    let (_, slow) = slow_in_style(&socrates(StandIn::intel()), "boost", "late");
-    says(&slow, &["must read with CL_TRUE"], &["went through socmem", "fix-driver"]);
+fn without_the_write_combined_mapping_the_report_says_why_and_what_to_do() {
+    let machine = socrates(StandIn::intel());
+    machine.board.write("etc/socmem/socmem.toml", "[opencl]\nremap = false");
+    let (_, slow) = slow_in_style(&machine, "boost", "late");
+    says(&slow, &["remap = false", "fix-driver"], &["went through socmem"]);
 }

@@ -45,14 +45,19 @@ def compare(commands, folder, results=str):
     return alone, boosted
 
 
-def test_ffmpegs_filters_give_the_same_frames(tmp_path):
+def test_ffmpegs_filters_give_the_same_frames(tmp_path, monkeypatch):
     filters = ["avgblur", *(["unsharp", "sobel", "transpose", "prewitt"] if IS_ALL else [])]
     source = "-init_hw_device opencl=d -filter_hw_device d -f lavfi -i testsrc=1920x1080:10:d=0.3"
     chains = (re.sub(r"^\w+", r"format=rgba,hwupload,\g<0>_opencl", it) for it in filters)
     commands = [
         f"ffmpeg {source} -vf {it},hwdownload,format=rgba -f framemd5 -".split() for it in chains
     ]
-    alone, _ = compare(commands, tmp_path)
+    # It passes for a card, since only behind a link is there anything to gain on an image.
+    source = Path(__file__).parents[1] / "capi/as_card.c"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "card.so"], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "card.so"))
+    alone, boosted = compare(commands, tmp_path)
+    assert boosted == 6 * len(commands)
     *_, calls = run(commands[0], tmp_path, "trace")
     moved = {it["name"]: it["bytes"] for it in calls if it["kind"] in ("write", "read")}
     assert moved["clEnqueueWriteImage"] == moved["clEnqueueReadImage"] == 3 * 1920 * 1080 * 4

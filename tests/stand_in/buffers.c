@@ -16,6 +16,14 @@ struct buffer *buffer_of(cl_mem handle) {
     return buffer;
 }
 
+bool is_pinned(const char *host) {
+    pthread_mutex_lock(&lock);
+    struct buffer *buffer = live;
+    while (buffer && (size_t)(host - buffer->host_view) >= buffer->size) buffer = buffer->next;
+    pthread_mutex_unlock(&lock);
+    return buffer;
+}
+
 static bool admit(struct buffer *buffer) {
     uint64_t bytes = buffer->in_fpga_ddr ? 0 : buffer->size, count = 1;
     pthread_mutex_lock(&lock);
@@ -67,7 +75,8 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
         return refuse_for_room(error);
     }
     if (flags & CL_MEM_COPY_HOST_PTR) {
-        uint64_t due_ns = now_ns() + cost_ns(settings.enqueue, true, size);
+        uint64_t due_ns = now_ns() + copy_cost_ns(buffer->device_view, true, size);
+        note_payload(buffer->device_view, size);
         memcpy(buffer->device_view, host, size);
         spin_until(due_ns);
     }

@@ -48,6 +48,7 @@ static int events_from(const char *variable) {
 __attribute__((constructor)) static void read_settings(void) {
     settings = (struct settings){
         .enqueue = pair_from("STAND_IN_ENQUEUE_RATE"),
+        .pageable = pair_from("STAND_IN_PAGEABLE_RATE"),
         .mapping = pair_from("STAND_IN_MAPPING_RATE"),
         .link = pair_from("STAND_IN_LINK_RATE"),
         .event_ns = number_from("STAND_IN_EVENT_NS"),

@@ -38,7 +38,7 @@ struct rates {
     double write, read; /* bytes per second; 0 is no limit */
 };
 extern struct settings {
-    struct rates enqueue, mapping, link;
+    struct rates enqueue, mapping, link, pageable;
     uint64_t event_ns, cma_bytes, work_group;
     bool libc_sigbus, two_banks;
     enum { EVENTS_TRUE, EVENTS_ZERO, EVENTS_BACKWARDS } events;
@@ -46,6 +46,10 @@ extern struct settings {
 } settings;
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void misused(const char *problem, const char *value);
+
+/* payload.c */
+uint64_t copy_cost_ns(const char *device, bool writing, size_t bytes);
+void note_payload(const char *device, size_t bytes);
 
 /* pace.c */
 uint64_t now_ns(void);
@@ -90,6 +94,7 @@ struct buffer {
     bool resident;
     struct buffer *next;
 };
+bool is_pinned(const char *host);
 struct buffer *buffer_of(cl_mem handle);
 
 /* slow_mapping.c */

@@ -24,7 +24,9 @@ struct copy {
 
 static void run_copy(void *data) {
     struct copy *copy = data;
-    uint64_t due_ns = now_ns() + cost_ns(settings.enqueue, copy->writing, copy->size);
+    const char *device = copy->writing ? copy->to : copy->from;
+    uint64_t due_ns = now_ns() + copy_cost_ns(device, copy->writing, copy->size);
+    note_payload(device, copy->size);
     memmove(copy->to, copy->from, copy->size);
     if (copy->fault.corrupt && copy->fault.offset < copy->size) copy->to[copy->fault.offset]++;
     if (settings.two_banks) note("moved %zu", copy->size);
@@ -74,6 +76,7 @@ static cl_int enqueue(struct transfer it) {
     struct buffer *buffer = buffer_of(it.handle);
     if (VENDOR) return schedule_copy(it, buffer, fault);
     uint64_t copy_ns = cost_ns(settings.enqueue, it.writing, it.size);
+    if (!is_pinned(it.host)) copy_ns += cost_ns(settings.pageable, it.writing, it.size);
     uint64_t cross_ns = link_ns(buffer, it.writing, it.size);
     if (!copy_ns && !cross_ns && !fault.corrupt && !settings.event_ns) return forward(it);
 
@@ -153,6 +156,7 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocking
     if (buffer->in_fpga_ddr) return buffer->heap_copy + offset;
     if (fault.corrupt && fault.offset < size) buffer->device_view[offset + fault.offset]++;
     close_host_view(buffer);
+    note_payload(buffer->host_view + offset, size);
     return buffer->host_view + offset;
 }
 

@@ -35,9 +35,9 @@ pub use arch::{barrier, first_guess, read_barrier, vector, write_barrier};
 pub use bare::copy_bare;
 pub use copier::Copier;
 pub use mapping_type::MappingType;
-#[cfg(layer)]
-pub use pool::allow_threads_if;
 pub use pool::cores;
+#[cfg(layer)]
+pub use pool::{allow_threads_if, end_helpers, spawn_without_signals};
 pub use portable::{LIBC, U8, U32};
 pub use routine::{Direction, Routine};
 pub use threads::CopyThreads;

@@ -39,9 +39,19 @@ pub fn cores() -> usize {
 /// If the system has no more threads to give, this one takes the remaining indices in turn.
 pub fn on_threads(threads: usize, task: &(dyn Fn(usize) + Sync)) {
     let is_allowed = threads > 1 && THREADS_ALLOWED.get().is_none_or(|ask| ask());
+    // Under the layer, a program's handler may jump out of its `memcpy`, and the helpers would copy on.
+    let block = || signals_for_others().thread_swap_mask(SigmaskHow::SIG_BLOCK).ok();
+    let mask = (is_allowed && cfg!(layer)).then(block).flatten();
     with_helpers(if is_allowed { threads - 1 } else { 0 }, task, |helpers| {
         [0].into_iter().chain(helpers + 1..threads).for_each(task);
     });
+    mask.inspect(|mask| _ = mask.thread_set_mask());
+}
+
+/// Ends this thread's helpers.
+#[cfg(layer)]
+pub fn end_helpers() {
+    drop(HELPERS.try_with(Cell::take));
 }
 
 /// Calls `task` on up to `wanted` helpers, with indices from 1. Meanwhile this thread calls `own`
@@ -87,11 +97,7 @@ impl Helper {
                 let _ = outbox.send(panic::catch_unwind(AssertUnwindSafe(|| task(index))));
             }
         };
-        // A new thread inherits the mask, so it never has a moment with signals open.
-        let mask = signals_for_others().thread_swap_mask(SigmaskHow::SIG_BLOCK).ok()?;
-        let spawned = thread::Builder::new().name(format!("socmem-copy-{index}")).spawn(work);
-        mask.thread_set_mask().ok()?;
-        spawned.ok()?;
+        spawn_without_signals(format!("socmem-copy-{index}"), work)?;
         Some(Self { process: process::id(), channels: mem::ManuallyDrop::new((tasks, outcomes)) })
     }
 
@@ -113,6 +119,14 @@ impl Drop for Helper {
             unsafe { mem::ManuallyDrop::drop(&mut self.channels) }
         }
     }
+}
+
+/// A new thread inherits the mask, so it never has a moment with signals open.
+pub fn spawn_without_signals(name: String, work: impl FnOnce() + Send + 'static) -> Option<()> {
+    let mask = signals_for_others().thread_swap_mask(SigmaskHow::SIG_BLOCK).ok()?;
+    let spawned = thread::Builder::new().name(name).spawn(work);
+    mask.thread_set_mask().ok()?;
+    spawned.map(drop).ok()
 }
 
 /// All but a thread's own faults. The vendor's runtime takes its interrupts as a signal.

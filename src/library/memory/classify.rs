@@ -79,7 +79,10 @@ pub fn classify(
     o_sync: bool,
     system: &System,
 ) -> Classified {
-    let Some(mut memory) = region::as_mapped(path, (offset, bytes), o_sync, system) else {
+    let is_alteras = Driver::of(path.as_os_str().as_encoded_bytes()) == Some(Driver::Altera);
+    let Some(mut memory) =
+        region::as_mapped(path, (offset, bytes), o_sync, system).filter(|_| !is_alteras)
+    else {
         return of_other_driver(path, offset, system);
     };
     // Kernels differ on a `no-map` range, but with O_SYNC none of them caches it.

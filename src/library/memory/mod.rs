@@ -41,8 +41,8 @@ pub use register::read_registers;
 pub use second_mappings::SecondMappings;
 pub use stager::Stager;
 #[cfg(layer)]
-pub use user_sync::UserSync;
+pub use stager::ring;
 #[cfg(layer)]
-pub use view::View;
+pub use user_sync::UserSync;
 pub use view::{Remapper, WhyUnavailable};
 pub use word::Word;

@@ -48,7 +48,7 @@ impl SecondMappings {
             // The CPU reads ahead in such a mapping, and that can hang a bridge.
             _ if !buffer.span.is_some_and(is_ddr) => "it is not known to lie in the DDR",
             _ if !system.shows_all_processes() => {
-                "only root can tell that no other process has it open"
+                "only root, outside a container, can tell that no other process has it open"
             }
             _ => {
                 let reads_write_combined = !system.has_l2_without_shared_override();
@@ -87,9 +87,16 @@ impl SecondMappings {
                 .map_err(|refusal| format!("it failed ({refusal})"))
         };
         let is_of_use = self.write_combined && (is_writable || self.reads_write_combined);
-        Ok([
+        let maps = [
             is_of_use.then(|| map(Mapping::WriteCombined, is_writable)).transpose()?,
             self.cached.then(|| map(Mapping::Cached, false)).transpose()?,
-        ])
+        ];
+        match self.node.other_opener() {
+            Some(pid) => Err(format!(
+                "{} opened it just as its sync_mode was switched, and should be restarted",
+                process_name(pid)
+            )),
+            None => Ok(maps),
+        }
     }
 }

@@ -100,15 +100,28 @@ impl Queue {
         Ok(Self::own(runtime, raw, context, device).knowing_banks())
     }
 
+    /// One that does not time its commands.
+    ///
     /// # Safety
-    /// `context` is a live one of that runtime. It fails unless that has one device.
+    /// `context` is a live one of that runtime, and has that device.
     #[cfg(layer)]
-    pub unsafe fn in_context(runtime: Runtime, context: cl_context) -> Result<Self, ClError> {
-        let id = info!(
-            runtime,
-            clGetContextInfo(context, opencl_sys::CL_CONTEXT_DEVICES) as cl_device_id
-        )?;
-        Self::new(runtime, context, Device::describe(runtime, id)?)
+    pub unsafe fn on_device(
+        runtime: Runtime,
+        context: cl_context,
+        device: cl_device_id,
+    ) -> Result<Self, ClError> {
+        Self::create(runtime, context, Device::describe(runtime, device)?, 0)
+    }
+
+    /// `enqueue` gets this queue and the place for an event, and gives OpenCL's status.
+    #[cfg(layer)]
+    pub fn start(
+        &self,
+        enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> i32,
+    ) -> Result<Event<'static>, ClError> {
+        Event::of(self.runtime(), true, |event| {
+            ClError::check("a transfer", Some(enqueue(self.raw(), event)))
+        })
     }
 
     fn own(runtime: Runtime, raw: cl_command_queue, context: cl_context, device: Device) -> Self {
@@ -124,11 +137,6 @@ impl Queue {
             self.device().clone(),
             CL_QUEUE_PROFILING_ENABLE,
         )
-    }
-
-    #[cfg(layer)]
-    pub fn unprofiled_sibling(&self) -> Result<Self, ClError> {
-        Self::create(self.runtime(), self.context(), self.device().clone(), 0)
     }
 
     pub fn is_in_order(&self) -> Result<bool, ClError> {

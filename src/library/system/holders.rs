@@ -2,7 +2,7 @@
 //!
 //! Anyone sees all locks. Only root sees the open files and mappings of other users.
 
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 use std::{fs, process};
 
@@ -67,7 +67,11 @@ impl System {
 
     /// A made-up machine's devices are files of the user who made it.
     pub fn shows_all_processes(&self) -> bool {
-        Uid::effective().is_root() || !self.is_real()
+        const FIRST_PID_NAMESPACE: u64 = 0xefff_fffc;
+        let namespace = fs::metadata(format!("{PROCESSES}/self/ns/pid"));
+        // Kernels before 3.8 have no such file, nor has one without namespaces.
+        let is_contained = namespace.is_ok_and(|it| it.ino() != FIRST_PID_NAMESPACE);
+        Uid::effective().is_root() && !is_contained || !self.is_real()
     }
 
     fn observe_holder(
@@ -94,10 +98,15 @@ impl Node {
         other_pids(PROCESSES.as_ref()).find(|&pid| self.is_open_in(pid))
     }
 
+    /// A container has nodes of its own, so a device is known by its number too.
     fn is_open_in(&self, pid: u32) -> bool {
+        let number = |it: &fs::Metadata| it.file_type().is_char_device().then(|| it.rdev());
+        let own = fs::metadata(&self.path).ok().and_then(|it| number(&it));
         let open = fs::read_dir(format!("{PROCESSES}/{pid}/fd")).into_iter().flatten().flatten();
-        open.filter_map(|fd| fs::metadata(fd.path()).ok())
-            .any(|it| Some(Node::id_of(&it)) == self.id)
+        let is_it = |it: fs::Metadata| {
+            Some(Node::id_of(&it)) == self.id || own.is_some() && number(&it) == own
+        };
+        open.filter_map(|fd| fs::metadata(fd.path()).ok()).any(is_it)
     }
 
     /// Whether that process maps any of `span` for writing.

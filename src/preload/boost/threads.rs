@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use nix::libc::{SA_NODEFER, SIG_BLOCK, SIG_IGN, SIGSEGV};
 
+use crate::preload::bus_error;
 use crate::preload::signals::{Action, change_mask};
 
 static IS_FORBIDDEN: AtomicBool = AtomicBool::new(false);
@@ -31,5 +32,8 @@ pub fn are_allowed() -> bool {
         let blocked = change_mask(SIG_BLOCK, 0);
         (1..=64).any(|signal| blocked >> (signal - 1) & 1 != 0 && has_handler(signal))
     };
-    !IS_FORBIDDEN.load(Relaxed) && !has_handler(SIGSEGV) && !may_be_in_handler()
+    !IS_FORBIDDEN.load(Relaxed)
+        && !has_handler(SIGSEGV)
+        && !bus_error::has_programs_handler()
+        && !may_be_in_handler()
 }

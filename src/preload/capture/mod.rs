@@ -48,6 +48,11 @@ pub struct Capture {
     pub has_called_driver: AtomicU32,
     /// The host's clock less the device's, or 0 if that is not known.
     pub device_clock_lag_ns: AtomicI64,
+    /// What Altera's runtime has written to its buffers by a faster way, and what it has read.
+    pub runtimes_boosted_bytes: [AtomicU64; 2],
+    /// The OpenCL transfers that `boost` has taken: their time alone, and their time with all its costs.
+    pub opencl_alone_ns: AtomicU64,
+    pub opencl_taken_ns: AtomicU64,
     pub rows: Table<Row, RowCounters, 4096>,
     pub commands: Log<Timed, TIMELINE_LENGTH>,
     pub host_calls: Log<HostCall, TIMELINE_LENGTH>,

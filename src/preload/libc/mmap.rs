@@ -6,9 +6,9 @@ use std::ops::Range;
 use nix::libc::{self, MAP_FAILED, MAP_FIXED, MAP_SHARED, PROT_WRITE, off_t, off64_t};
 
 use super::hook::hooks;
+use crate::preload::altera::{self, Outcome};
 use crate::preload::devices::{self, Device};
 use crate::preload::identify::{self, Use};
-use crate::preload::opencl::views;
 use crate::preload::reentry::{self, Place};
 use crate::preload::signals::keeping_errno;
 use crate::preload::{boost, bus_error, sampler, second_mappings};
@@ -28,8 +28,7 @@ hooks! {
         map((at, len), (access, flags), (file, offset as u64), || next(at, len, access, flags, file, offset));
 
     fn munmap(at: Address, len: usize) -> c_int, or unmap_by_system_call => |next| {
-        views::end_within(at.addr()..at.addr().saturating_add(len));
-        end_second_mappings(at, len);
+        end_ours(at, len);
         // First, since another thread may get these addresses as soon as they are free.
         end(at, len);
         next(at, len)
@@ -48,9 +47,9 @@ hooks! {
     fn mremap(at: Address, len: usize, new_len: usize, flags: c_int, to: Address)
         -> Address, or remap_by_system_call => |next| {
         let device = devices::at(at.addr()).map(|it| it.0);
-        end_second_mappings(at, len);
+        end_ours(at, len);
         if flags & libc::MREMAP_FIXED != 0 {
-            end_second_mappings(to, new_len);
+            end_ours(to, new_len);
         }
         if flags & MREMAP_DONTUNMAP == 0 {
             end(at, len);
@@ -124,10 +123,10 @@ fn map(
     (at, len): (Address, usize),
     (access, flags): (c_int, c_int),
     (file, offset): (c_int, u64),
-    real: impl FnOnce() -> Address,
+    real: impl Fn() -> Address,
 ) -> Address {
     if flags & MAP_FIXED != 0 {
-        end_second_mappings(at, len);
+        end_ours(at, len);
     }
     let may_be_device = file >= 0
         && flags & (MAP_SHARED | libc::MAP_ANONYMOUS) == MAP_SHARED
@@ -138,10 +137,27 @@ fn map(
         is_writable: access & PROT_WRITE != 0,
         is_mapped: true,
         is_runtimes: may_be_device && reentry::place() == Place::Layer,
+        is_remapped: false,
     };
-    let map = || match real() {
-        start if start == MAP_FAILED || !may_be_device => (start, None),
-        start => (start, keeping_errno(|| identify::device(file, how))),
+    let may_remap = how.is_runtimes && how.is_writable && flags & MAP_FIXED == 0 && boost::is_on();
+    let map = || {
+        let (mut start, mut outcome) = (real(), Outcome::Unchanged);
+        if let Some(addresses) =
+            pages(start, len).filter(|_| may_remap && keeping_errno(|| identify::is_alteras(file)))
+        {
+            // SAFETY: the runtime's call has just mapped them.
+            outcome = keeping_errno(|| unsafe { altera::remap(addresses) });
+        }
+        if outcome == Outcome::Lost {
+            start = real();
+        }
+        let how = Use { is_remapped: outcome == Outcome::Remapped, ..how };
+        (
+            start,
+            (may_be_device && start != MAP_FAILED)
+                .then(|| keeping_errno(|| identify::device(file, how)))
+                .flatten(),
+        )
     };
     let has_mode =
         may_be_device && boost::is_on() && keeping_errno(|| identify::may_be_device(file));
@@ -157,6 +173,12 @@ fn map(
         keeping_errno(|| second_mappings::if_affordable(|| identify::map_again(file, how, own)));
     }
     start
+}
+
+/// Comes before the program gives those addresses up.
+fn end_ours(start: Address, len: usize) {
+    end_second_mappings(start, len);
+    pages(start, len).inspect(|addresses| keeping_errno(|| altera::put_back(addresses)));
 }
 
 fn end_second_mappings(start: Address, len: usize) {

@@ -6,6 +6,7 @@ mod io;
 #[cfg(target_arch = "aarch64")]
 mod masks;
 mod memory;
+mod mlock;
 mod mmap;
 mod process;
 mod stdio;

@@ -12,7 +12,7 @@ use super::hook::hooks;
 use crate::preload::caller::caller;
 use crate::preload::reentry::{self, Place, STATE};
 use crate::preload::signals::keeping_errno;
-use crate::preload::{boost, bus_error, code, masks, sampler};
+use crate::preload::{boost, bus_error, code, forks, masks, sampler};
 
 type Argument = *mut c_void;
 type Routine = unsafe extern "C-unwind" fn(Argument) -> Argument;
@@ -30,6 +30,18 @@ macro_rules! like_signal {
         };
     )*}};
 }
+
+/// A jump may leave a hooked call, which then never removes its mark.
+macro_rules! like_longjmp {
+    ($($function:ident),*) => {hooks! {$(
+        fn $function(place: Argument, value: c_int) -> () => |next| {
+            STATE.with(|state| state.call_stack.set(0));
+            next(place, value)
+        };
+    )*}};
+}
+
+like_longjmp!(longjmp, _longjmp, siglongjmp, __longjmp_chk);
 
 const SYSTEM_V: c_int = SA_RESETHAND | SA_NODEFER;
 like_signal!(signal: SA_RESTART, bsd_signal: SA_RESTART, sysv_signal: SYSTEM_V, __sysv_signal: SYSTEM_V);
@@ -87,7 +99,9 @@ hooks! {
         };
         let may_set_mask = masks::is_on() && !attributes.is_null();
         if is_layers || sampler::recorder().is_none() && !may_set_mask {
-            return next(thread, attributes, routine, argument);
+            let status = next(thread, attributes, routine, argument);
+            sampler::keep_handler();
+            return status;
         }
         let start = Box::into_raw(Box::new((routine, argument)));
         let status = next(thread, attributes, run_sampled, start.cast());
@@ -96,6 +110,18 @@ hooks! {
         }
         sampler::keep_handler();
         status
+    };
+
+    // A process's first thread runs no destructors when it ends by this call.
+    fn pthread_exit(outcome: Argument) -> () => |next| {
+        crate::copy::end_helpers();
+        next(outcome)
+    };
+
+    // This is what `pthread_atfork` calls.
+    fn __register_atfork(before: usize, in_parent: usize, in_child: usize, library: usize) -> c_int => |next| {
+        forks::follow();
+        next(before, in_parent, in_child, library)
     };
 
     // libseccomp asks for no new privileges first, and then makes the system call itself.

@@ -3,15 +3,17 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::atomic::Ordering::Relaxed;
 
 use opencl_sys::{CL_INVALID_OPERATION, CL_SUCCESS, cl_command_queue, cl_event, cl_int};
 
 use super::object::Object;
-use super::{queues, views};
+use super::queues;
 use crate::copy::clock;
 use crate::opencl::Runtime;
+use crate::preload::altera;
 use crate::preload::caller::Caller;
-use crate::preload::capture::{CallKind, Timed};
+use crate::preload::capture::{CallKind, PassedOn, Timed};
 use crate::preload::code;
 use crate::preload::reentry::{self, Place, ReentryGuard};
 use crate::preload::settings::SETTINGS;
@@ -41,7 +43,7 @@ impl Outcome for *mut c_void {
 
 pub struct Call {
     pub cl: Runtime,
-    name: &'static str,
+    pub name: &'static str,
     kernel: Option<Object>,
     caller: Caller,
     start_ns: u64,
@@ -49,6 +51,42 @@ pub struct Call {
     /// The program's place for the error code, or null if `own_error` takes it.
     programs_error: Cell<*mut cl_int>,
     own_error: Cell<cl_int>,
+    /// Its site and its command, once it has been counted.
+    counted: Cell<(Option<u32>, Option<Timed>)>,
+}
+
+/// A transfer that has been counted. What became of it may be known only later, and on another thread.
+#[derive(Clone, Copy)]
+pub struct Receipt {
+    kind: CallKind,
+    name: &'static str,
+    bytes: u64,
+    site: Option<u32>,
+    pub command: Option<Timed>,
+}
+
+impl Receipt {
+    /// For one that was staged, or else has the reason why not.
+    pub fn raced(self, verdict: Result<(), PassedOn>) {
+        let Some(recorder) = SETTINGS.recorder.filter(|_| verdict.is_ok()) else {
+            return self.left_alone(verdict.err());
+        };
+        recorder.boosted(self.kind, self.name.as_bytes(), self.bytes);
+        self.site.inspect(|&site| recorder.count_as_boosted(site, self.bytes, 0.0));
+    }
+
+    /// With no reason, it is one that `boost` takes.
+    pub fn left_alone(self, why: Option<PassedOn>) {
+        match (SETTINGS.recorder, why, self.site) {
+            (Some(recorder), None, _) => {
+                recorder.boostable(self.kind, self.name.as_bytes(), self.bytes)
+            }
+            (Some(recorder), Some(why), Some(site)) => {
+                recorder.0.sites.counters(site).passed_on.store(why as u32, Relaxed)
+            }
+            _ => {}
+        }
+    }
 }
 
 impl Call {
@@ -64,6 +102,7 @@ impl Call {
             guard,
             programs_error: Cell::new(null_mut()),
             own_error: Cell::new(CL_SUCCESS),
+            counted: Cell::default(),
         })
     }
 
@@ -139,7 +178,7 @@ impl Call {
         real: impl FnOnce(*mut cl_event) -> R,
         bytes: impl FnOnce() -> usize,
     ) -> R {
-        views::drain();
+        altera::drain();
         let queue = queues::find(queue);
         let timed = queue.as_ref().filter(|queue| queue.is_timed);
         let mut own = null_mut();
@@ -163,20 +202,22 @@ impl Call {
 
     pub fn count(&self, kind: CallKind, kernel: Option<Object>, bytes: usize) -> Option<Timed> {
         let (recorder, times) = (SETTINGS.recorder?, (self.start_ns, clock::now_ns()));
-        if CallKind::TRANSFERS.contains(&kind) {
+        let site = CallKind::TRANSFERS.contains(&kind).then(|| {
             let access = self.access(bytes);
             if self.returns_to_loader() {
                 access.forget_place();
             }
-            access.count(recorder, times);
-        }
+            access.count(recorder, times)
+        });
         let name = kernel.and_then(Object::kernel_name);
-        Some(recorder.call(
+        let command = recorder.call(
             kind,
             name.as_deref().unwrap_or(self.name.as_bytes()),
             bytes as u64,
             times,
-        ))
+        );
+        self.counted.set((site.flatten(), Some(command)));
+        Some(command)
     }
 
     fn access(&self, len: usize) -> Access {
@@ -201,15 +242,8 @@ impl Call {
         recorder.failed(&recorder.call(kind, self.name.as_bytes(), 0, times), site, error);
     }
 
-    pub fn count_as_boostable(&self, kind: CallKind, bytes: usize) {
-        SETTINGS
-            .recorder
-            .inspect(|recorder| recorder.boostable(kind, self.name.as_bytes(), bytes as u64));
-    }
-
-    pub fn count_as_boosted(&self, kind: CallKind, bytes: usize) {
-        SETTINGS
-            .recorder
-            .inspect(|recorder| recorder.boosted(kind, self.name.as_bytes(), bytes as u64));
+    pub fn receipt(&self, kind: CallKind, bytes: usize) -> Receipt {
+        let (site, command) = self.counted.get();
+        Receipt { kind, name: self.name, bytes: bytes as u64, site, command }
     }
 }

@@ -1,4 +1,4 @@
-//! The calls that move or map a buffer, wait for a queue, or build a program.
+//! The calls that map or migrate a buffer, wait for a queue, or build a program.
 
 use std::ffi::{c_char, c_void};
 
@@ -7,41 +7,15 @@ use opencl_sys::{
     cl_context, cl_device_id, cl_event, cl_int, cl_map_flags, cl_mem, cl_program, cl_uint,
 };
 
-use super::boost::{self, Transfer};
 use super::intercept::intercept;
-use super::{queues, views};
-use crate::copy::Direction;
+use super::{boost, queues};
 use crate::preload::capture::CallKind;
+use crate::preload::{altera, devices};
 
 type Sizes = *const usize;
 type OnBuilt = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
 
 intercept! {
-    fn clEnqueueWriteBuffer(queue: cl_command_queue, mem: cl_mem, blocks: cl_bool, offset: usize,
-        len: usize, host: *const c_void, waits: cl_uint, list: *const cl_event,
-        event: *mut cl_event)
-        -> cl_int = |call, real|
-        Transfer {
-            direction: Direction::Write,
-            queue: call.object(queue), mem: call.object(mem), blocks: blocks != 0, offset, len,
-            host: host.cast_mut().cast(), waits: (waits, list), event,
-        }
-        .make(&call, |blocks, len, event| {
-            real(queue, mem, blocks.into(), offset, len, host, waits, list, event)
-        });
-
-    fn clEnqueueReadBuffer(queue: cl_command_queue, mem: cl_mem, blocks: cl_bool, offset: usize,
-        len: usize, host: *mut c_void, waits: cl_uint, list: *const cl_event, event: *mut cl_event)
-        -> cl_int = |call, real|
-        Transfer {
-            direction: Direction::Read,
-            queue: call.object(queue), mem: call.object(mem), blocks: blocks != 0, offset, len,
-            host: host.cast(), waits: (waits, list), event,
-        }
-        .make(&call, |blocks, len, event| {
-            real(queue, mem, blocks.into(), offset, len, host, waits, list, event)
-        });
-
     fn clEnqueueMapBuffer(queue: cl_command_queue, mem: cl_mem, blocks: cl_bool,
         flags: cl_map_flags, offset: usize, len: usize, waits: cl_uint, list: *const cl_event,
         event: *mut cl_event, error: *mut cl_int)
@@ -50,14 +24,15 @@ intercept! {
         let map = |event| real(queue, mem, blocks, flags, offset, len, waits, list, event, error);
         let mapped = call.command((CallKind::Map, blocks != 0), (queue, event), map, || len);
         boost::note_map(mapped, len);
-        let in_view = views::for_program(mem, mapped);
-        in_view.inspect(|_| call.count_as_boosted(CallKind::Map, len)).unwrap_or(mapped)
+        if devices::at(mapped.addr()).is_some_and(|it| it.0.is_remapped()) {
+            call.receipt(CallKind::Map, len).raced(Ok(()));
+        }
+        mapped
     };
 
     fn clEnqueueUnmapMemObject(queue: cl_command_queue, mem: cl_mem, mapped: *mut c_void,
         waits: cl_uint, list: *const cl_event, event: *mut cl_event)
         -> cl_int = |call, real| {
-        let mapped = views::for_runtime(mem, mapped);
         boost::note_unmap(mapped);
         let unmap = |event| real(queue, mem, mapped, waits, list, event);
         call.command((CallKind::Unmap, false), (queue, event), unmap, || 0)
@@ -93,12 +68,12 @@ intercept! {
         call.in_turn(CallKind::Other, queue, || real(queue));
 
     fn clFlush(queue: cl_command_queue) -> cl_int = |call, real| {
-        views::drain();
+        altera::drain();
         call.plain(CallKind::Other, real(queue))
     };
 
     fn clFinish(queue: cl_command_queue) -> cl_int = |call, real| {
-        views::drain();
+        altera::drain();
         let status = call.in_turn(CallKind::Wait, queue, || real(queue));
         if let Some(watched) = queues::find(queue) {
             watched.read_ended();
@@ -108,7 +83,7 @@ intercept! {
     };
 
     fn clWaitForEvents(count: cl_uint, events: *const cl_event) -> cl_int = |call, real| {
-        views::drain();
+        altera::drain();
         let status = call.plain(CallKind::Wait, real(count, events));
         queues::read_ended();
         status

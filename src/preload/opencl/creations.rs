@@ -7,40 +7,45 @@ use opencl_sys::{
     cl_program, cl_uint,
 };
 
-use super::call::Call;
+use super::boost::created;
 use super::intercept::intercept;
-use super::object::Object;
-use super::views;
-use crate::preload::capture::CallKind;
+use crate::preload::capture::{CallKind, PassedOn};
 
-/// With `CL_MEM_COPY_HOST_PTR`, the call is a write that has no event.
-fn count_memory(call: &Call, mem: Object, flags: u64) -> cl_mem {
-    match flags & CL_MEM_COPY_HOST_PTR {
-        0 => call.plain(CallKind::Other, mem.raw()),
-        _ => call.moving(CallKind::Write, mem.raw(), || mem.memory_bytes()),
-    }
-}
-
+// With `CL_MEM_COPY_HOST_PTR`, a call is a write that has no event.
 intercept! {
     fn clCreateBuffer(context: cl_context, flags: u64, len: usize, host: *mut c_void,
         error: *mut cl_int)
         -> cl_mem = |call, real| {
-        let mem = call.object(real(context, flags, len, host, call.error_place(error)));
-        views::add(call.object(context), mem, flags);
-        count_memory(&call, mem, flags)
+        let real = |flags, host: *mut u8| real(context, flags, len, host.cast(), call.error_place(error));
+        match flags & CL_MEM_COPY_HOST_PTR {
+            0 => call.plain(CallKind::Other, real(flags, host.cast())),
+            _ => created::create(&call, call.object(context), flags, (host.cast(), len), real),
+        }
     };
 
     fn clCreateImage(context: cl_context, flags: u64, format: *const cl_image_format,
         shape: *const cl_image_desc, host: *mut c_void, error: *mut cl_int)
         -> cl_mem = |call, real| {
         let image = real(context, flags, format, shape, host, call.error_place(error));
-        count_memory(&call, call.object(image), flags)
+        if !image.is_null() {
+            created::inherit((*shape).buffer, image);
+        }
+        if flags & CL_MEM_COPY_HOST_PTR == 0 || image.is_null() {
+            return call.plain(CallKind::Other, image);
+        }
+        let len = call.object(image).memory_bytes();
+        call.moving(CallKind::Write, image, || len);
+        call.receipt(CallKind::Write, len).left_alone(Some(PassedOn::NotPlain));
+        image
     };
 
     fn clCreateSubBuffer(mem: cl_mem, flags: u64, kind: cl_uint, part: *const c_void,
         error: *mut cl_int)
-        -> cl_mem = |call, real|
-        call.plain(CallKind::Other, real(mem, flags, kind, part, call.error_place(error)));
+        -> cl_mem = |call, real| {
+        let made = call.plain(CallKind::Other, real(mem, flags, kind, part, call.error_place(error)));
+        created::inherit(mem, made);
+        made
+    };
 
     fn clCreateKernel(program: cl_program, name: *const c_char, error: *mut cl_int)
         -> cl_kernel = |call, real|

@@ -37,16 +37,6 @@ enqueues! {
     clEnqueueNDRangeKernel(kernel: cl_kernel, dimensions: cl_uint, first: Sizes, items: Sizes, group: Sizes)
         => Kernel, 0, 0, of kernel;
     clEnqueueTask(kernel: cl_kernel) => Kernel, 0, 0, of kernel;
-    clEnqueueWriteBufferRect(mem: cl_mem, blocks: cl_bool, origin: Sizes, host_origin: Sizes, region: Sizes,
-        row: usize, slice: usize, host_row: usize, host_slice: usize, host: *const c_void)
-        => Write, blocks, rect_bytes(*region.cast());
-    clEnqueueReadBufferRect(mem: cl_mem, blocks: cl_bool, origin: Sizes, host_origin: Sizes, region: Sizes,
-        row: usize, slice: usize, host_row: usize, host_slice: usize, host: Host)
-        => Read, blocks, rect_bytes(*region.cast());
-    clEnqueueWriteImage(image: cl_mem, blocks: cl_bool, origin: Sizes, region: Sizes, row: usize, slice: usize,
-        host: *const c_void) => Write, blocks, call.object(image).image_bytes(*region.cast());
-    clEnqueueReadImage(image: cl_mem, blocks: cl_bool, origin: Sizes, region: Sizes, row: usize, slice: usize,
-        host: Host) => Read, blocks, call.object(image).image_bytes(*region.cast());
     clEnqueueSVMMap(blocks: cl_bool, flags: u64, start: Host, len: usize) => Map, blocks, len;
     clEnqueueSVMUnmap(start: Host) => Unmap, 0, 0;
     clEnqueueSVMMemcpy(blocks: cl_bool, to: Host, from: *const c_void, len: usize) => Other, blocks, len;

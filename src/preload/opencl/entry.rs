@@ -9,7 +9,7 @@ use opencl_sys::cl_layer::{CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LA
 use opencl_sys::{CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_SUCCESS, cl_int, cl_uint};
 
 use super::reply::Reply;
-use super::{commands, creations, enqueues, lifetimes, next};
+use super::{commands, creations, enqueues, lifetimes, next, transfers};
 use crate::opencl::Functions;
 use crate::preload::capture::Notice;
 use crate::preload::settings::notify;
@@ -25,6 +25,7 @@ fn install<const LOADER: usize>(table: &mut cl_icd_dispatch) {
     creations::install::<LOADER>(table);
     enqueues::install::<LOADER>(table);
     lifetimes::install::<LOADER>(table);
+    transfers::install::<LOADER>(table);
 }
 
 #[unsafe(no_mangle)]

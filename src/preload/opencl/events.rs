@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use opencl_sys::{CL_SUCCESS, cl_event, cl_int};
+use opencl_sys::*;
 
+use super::object::Object;
 use crate::per_process::PerProcess;
 use crate::preload::reentry;
 
@@ -19,18 +21,39 @@ pub static HAS_CALLBACKS: AtomicBool = AtomicBool::new(false);
 /// Handles are used again, so each goes with the program's last reference.
 static STRETCHED: PerProcess<BTreeMap<usize, Stretched>> = PerProcess::new();
 
-/// The event of a transfer's first bytes, which stands for all of them.
+/// The event of a transfer's first element, which stands for all of it.
 struct Stretched {
-    end_ns: u64,
+    stretch: Stretch,
     references: usize,
 }
 
-pub fn stretch(event: cl_event, end_ns: u64) {
-    STRETCHED.lock().insert(event as usize, Stretched { end_ns, references: 1 });
+/// When the layer has moved the bytes, and for how many nanoseconds.
+#[derive(Clone)]
+pub enum Stretch {
+    After(u64),
+    /// A worker fills it in before the event can end.
+    Before(Arc<AtomicU64>),
 }
 
-pub fn stretched_end_ns(event: cl_event) -> Option<u64> {
-    STRETCHED.lock().get(&(event as usize)).map(|it| it.end_ns)
+pub fn stretch(event: cl_event, stretch: Stretch) {
+    STRETCHED.lock().insert(event as usize, Stretched { stretch, references: 1 });
+}
+
+/// The time to show in place of the runtime's `ns`, for that name of `clGetEventProfilingInfo`.
+pub fn stretched_ns(event: Object, name: cl_uint, ns: u64) -> u64 {
+    let stretch = STRETCHED.lock().get(&event.key()).map(|it| it.stretch.clone());
+    match (stretch, name) {
+        (Some(Stretch::After(more_ns)), CL_PROFILING_COMMAND_END..) => ns + more_ns,
+        (
+            Some(Stretch::Before(more_ns)),
+            CL_PROFILING_COMMAND_SUBMIT | CL_PROFILING_COMMAND_START,
+        ) => {
+            let start_ns =
+                event.times_ns().map_or(ns, |it| it.0.saturating_sub(more_ns.load(SeqCst)));
+            ns.min(start_ns.max(event.queued_ns().unwrap_or(0)))
+        }
+        _ => ns,
+    }
 }
 
 pub fn retain(event: cl_event) -> bool {

@@ -6,17 +6,17 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use opencl_sys::{
     CL_COMPLETE, CL_CONTEXT_REFERENCE_COUNT, CL_EVENT_COMMAND_EXECUTION_STATUS,
-    CL_EVENT_REFERENCE_COUNT, CL_MEM_REFERENCE_COUNT, CL_PROFILING_COMMAND_END,
+    CL_EVENT_REFERENCE_COUNT, CL_MEM_COPY_HOST_PTR, CL_MEM_FLAGS, CL_MEM_REFERENCE_COUNT,
     CL_PROFILING_INFO_NOT_AVAILABLE, CL_QUEUE_REFERENCE_COUNT, CL_SUCCESS, cl_bool,
     cl_command_queue, cl_context, cl_device_id, cl_event, cl_int, cl_mem, cl_uint,
 };
 
+use super::boost::created;
 use super::events::{self, Callback, UNSET_USER_EVENTS};
 use super::intercept::intercept;
 use super::reply::Reply;
-use super::{profiling, queues, stagers, views};
-
-const PROFILING_COMMAND_COMPLETE: cl_uint = CL_PROFILING_COMMAND_END + 1;
+use super::{profiling, queues, stagers};
+use crate::preload::altera;
 
 intercept! {
     fn clCreateCommandQueue(context: cl_context, device: cl_device_id, bits: u64,
@@ -86,12 +86,13 @@ intercept! {
     };
 
     fn clRetainMemObject(mem: cl_mem) -> cl_int = |_call, real| {
-        views::retain(mem);
+        created::retain(mem);
         real(mem)
     };
 
     fn clReleaseMemObject(mem: cl_mem) -> cl_int = |_call, real| {
-        views::release(mem);
+        altera::drain();
+        created::release(mem);
         // An event can keep its command's buffers.
         queues::read_ended();
         real(mem)
@@ -103,7 +104,11 @@ intercept! {
         if name == CL_MEM_REFERENCE_COUNT {
             queues::read_all_ended();
         }
-        real(mem, name, room, out, len)
+        let status = real(mem, name, room, out, len);
+        match name == CL_MEM_FLAGS && created::was_filled(mem) {
+            true => Reply::new(room, out, len).amend(status, |flags: u64| flags | CL_MEM_COPY_HOST_PTR),
+            false => status,
+        }
     };
 
     fn clRetainEvent(event: cl_event) -> cl_int = |_call, real| {
@@ -139,11 +144,9 @@ intercept! {
         -> cl_int = |call, real|
         match name {
             _ if profiling::is_hidden_for(call.object(event)) => CL_PROFILING_INFO_NOT_AVAILABLE,
-            CL_PROFILING_COMMAND_END | PROFILING_COMMAND_COMPLETE => {
-                let status = real(event, name, room, out, len);
-                Reply::new(room, out, len).amend(status, |ns: u64| events::stretched_end_ns(event).unwrap_or(ns))
-            }
-            _ => real(event, name, room, out, len),
+            _ => Reply::new(room, out, len).amend(real(event, name, room, out, len), |ns: u64| {
+                events::stretched_ns(call.object(event), name, ns)
+            }),
         };
 
     fn clSetEventCallback(event: cl_event, state: cl_int, callback: Callback, data: *mut c_void)
@@ -159,7 +162,7 @@ intercept! {
     };
 
     fn clSetUserEventStatus(event: cl_event, state: cl_int) -> cl_int = |_call, real| {
-        views::drain();
+        altera::drain();
         let status = real(event, state);
         UNSET_USER_EVENTS.fetch_sub(usize::from(status == CL_SUCCESS), SeqCst);
         status

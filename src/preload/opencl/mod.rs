@@ -17,5 +17,5 @@ mod profiling;
 mod queues;
 mod reply;
 mod stagers;
+mod transfers;
 mod turns;
-pub mod views;

@@ -76,6 +76,35 @@ impl Object {
         self.cl.clReleaseEvent.map(|release| unsafe { release(self.raw()) });
     }
 
+    /// For a user event of the layer's.
+    pub fn set_status(self, status: cl_int) {
+        // SAFETY: the event is live.
+        self.cl.clSetUserEventStatus.map(|set| unsafe { set(self.raw(), status) });
+    }
+
+    /// `context` is this queue's.
+    pub fn new_user_event(self, context: usize) -> Option<Self> {
+        // SAFETY: the queue keeps its context alive.
+        let event = unsafe { self.cl.clCreateUserEvent?(context as cl_context, null_mut()) };
+        Some(Self { address: event as usize, ..self }).filter(|_| !event.is_null())
+    }
+
+    pub fn flush(self) {
+        // SAFETY: the queue is live.
+        self.cl.clFlush.map(|flush| unsafe { flush(self.raw()) });
+    }
+
+    pub fn retain_memory(self) {
+        // SAFETY: the buffer is live.
+        self.cl.clRetainMemObject.map(|retain| unsafe { retain(self.raw()) });
+    }
+
+    /// Gives up a reference of the layer's.
+    pub fn release_memory(self) {
+        // SAFETY: that reference has kept the buffer alive.
+        self.cl.clReleaseMemObject.map(|release| unsafe { release(self.raw()) });
+    }
+
     pub fn kernel_name(self) -> Option<Vec<u8>> {
         let (query, mut len) = (self.cl.clGetKernelInfo?, 0);
         // SAFETY: the kernel is live, and the runtime writes only the length.

@@ -15,6 +15,7 @@ use crate::memory::Remapper;
 use crate::opencl::{DeviceFacts, Queue};
 use crate::per_process::PerProcess;
 use crate::preload::capture::{Notice, Timed};
+use crate::preload::reentry;
 use crate::preload::settings::{SETTINGS, notify};
 use crate::preload::stack::on_large_stack;
 
@@ -36,14 +37,15 @@ pub struct Watched {
     pub context: usize,
     pub device: usize,
     pub facts: DeviceFacts,
-    /// Under `boost`, its buffers get a write-combined mapping.
-    pub can_remap: bool,
     pub is_timed: bool,
     pub turns: Turns,
     /// The program's own.
     pub references: AtomicUsize,
     /// The program has released the context, which only this queue keeps.
     pub outlives_context: AtomicBool,
+    pub has_had_stager: AtomicBool,
+    /// Transfers of its that a worker has yet to make.
+    pub jobs: AtomicUsize,
     is_in_order: bool,
     clock_readings: AtomicU32,
     /// It is in `BUSY`. That changes only under the lock of `pending`.
@@ -62,7 +64,9 @@ pub fn times_commands(device: Object) -> bool {
 pub fn add(queue: Object) -> Option<()> {
     static NEXT_NUMBER: AtomicU32 = AtomicU32::new(0);
     // SAFETY: it is a live queue of that runtime.
-    let described = unsafe { Queue::adopt_in(queue.cl, queue.raw()) }.ok()?;
+    let adopt = || unsafe { Queue::adopt_in(queue.cl, queue.raw()) };
+    // It may make a buffer, which is none of the program's.
+    let described = reentry::locked(adopt).ok()?;
     let device = described.device();
     let properties: u64 = queue.info(queue.cl.clGetCommandQueueInfo, CL_QUEUE_PROPERTIES)?;
     notify(Notice::Device { facts: device.facts.clone(), pci_address: device.pci_address.clone() });
@@ -82,7 +86,8 @@ pub fn add(queue: Object) -> Option<()> {
         context: described.context() as usize,
         device: device.raw as usize,
         facts: device.facts.clone(),
-        can_remap: matches!(remapper, Some(Ok(_))),
+        has_had_stager: AtomicBool::new(false),
+        jobs: AtomicUsize::new(0),
         is_timed: is_wanted && properties & CL_QUEUE_PROFILING_ENABLE != 0,
         turns: Turns::new(queue, described.context(), device.has_version_1_2),
         references: AtomicUsize::new(1),
@@ -196,7 +201,7 @@ impl Watched {
             _ => {}
         }
         drop(pending);
-        if is_idle && self.references.load(Relaxed) == 0 {
+        if is_idle && self.references.load(Relaxed) == 0 && self.jobs.load(Relaxed) == 0 {
             let mut queues = QUEUES.lock();
             // A new queue may have got its handle.
             if queues.get(&self.handle).is_some_and(|it| Arc::ptr_eq(it, self)) {

@@ -1,14 +1,13 @@
 //! Stagers, each on a queue of its own. One is made when it is first needed, and goes with its context.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use opencl_sys::cl_context;
 
-use super::object::Object;
 use super::queues::{self, Watched};
 use crate::memory::Stager;
-use crate::opencl::Queue;
+use crate::opencl::{Queue, Runtime};
 use crate::per_process::PerProcess;
 
 /// With its context and its device. `None` remembers that it could get no queue.
@@ -16,24 +15,36 @@ static IDLE: PerProcess<Vec<(usize, usize, Option<Stager>)>> = PerProcess::new()
 /// The program's references to each context, beyond its first.
 static RETAINED: PerProcess<BTreeMap<usize, usize>> = PerProcess::new();
 
+/// Gives `None` if there can be none for this queue.
+pub fn prepare(cl: Runtime, watched: &Watched) -> Option<()> {
+    (watched.has_had_stager.load(Relaxed) || with(cl, watched, |_| Some(())).is_some())
+        .then_some(())
+}
+
+/// The context is alive meanwhile, since the caller holds one of its objects.
 pub fn with<T>(
-    queue: Object,
+    cl: Runtime,
     watched: &Watched,
     work: impl FnOnce(&mut Stager) -> Option<T>,
 ) -> Option<T> {
     let Watched { context, device, .. } = *watched;
     let mut idle = IDLE.lock();
-    let found = idle.iter().position(|it| (it.0, it.1) == (context, device));
-    let kept = found.map(|index| idle.swap_remove(index).2);
+    let found = idle.iter().rposition(|it| (it.0, it.1) == (context, device));
+    let kept = found.map(|index| idle.remove(index).2);
     drop(idle);
     let make = || {
-        // SAFETY: it is a live queue of that runtime.
-        let queue = unsafe { Queue::adopt_in(queue.cl, queue.raw()) }.ok()?;
-        Some(Stager::unpinned(&queue.unprofiled_sibling().ok()?, None))
+        // SAFETY: the context is alive, and has that device.
+        let queue = unsafe { Queue::on_device(cl, context as _, device as _) };
+        Some(Stager::unpinned(&queue.ok()?, None))
     };
     let mut stager = kept.unwrap_or_else(make);
+    watched.has_had_stager.store(stager.is_some(), Relaxed);
     let outcome = stager.as_mut().and_then(work);
     IDLE.lock().push((context, device, stager));
+    // The program may have released everything while a worker had it.
+    if watched.outlives_context.load(SeqCst) && watched.references.load(SeqCst) == 0 {
+        drop_those_of(context);
+    }
     outcome
 }
 

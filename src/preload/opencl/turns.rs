@@ -22,7 +22,7 @@ struct State {
     /// The thread whose transfer is under way.
     boosting: Option<usize>,
     /// The user event that holds the queue until then. Only a second thread makes one necessary.
-    hold: Option<usize>,
+    hold: Option<Object>,
 }
 
 pub struct Turn<'a>(&'a Turns);
@@ -70,20 +70,18 @@ impl Turns {
         Some((Transfer(self), first))
     }
 
-    fn hold_queue(&self) -> Option<usize> {
-        let (cl, context) = (self.queue.cl, self.holdable?);
+    fn hold_queue(&self) -> Option<Object> {
         let _locked = reentry::enter(Place::Locked);
-        // SAFETY: the program's call keeps the queue and its context alive, and the event is new.
-        unsafe {
-            let hold = Some(cl.clCreateUserEvent?(context as cl_context, null_mut()))
-                .filter(|it| !it.is_null())?;
-            if cl.clEnqueueMarkerWithWaitList?(self.queue.raw(), 1, &hold, null_mut()) != CL_SUCCESS
-            {
-                cl.clReleaseEvent?(hold);
-                return None;
-            }
-            Some(hold as usize)
+        let (marker, hold) = (
+            self.queue.cl.clEnqueueMarkerWithWaitList?,
+            self.queue.new_user_event(self.holdable?)?,
+        );
+        // SAFETY: the program's call keeps the queue alive, and the event is new.
+        if unsafe { marker(self.queue.raw(), 1, &hold.raw(), null_mut()) } != CL_SUCCESS {
+            hold.release_event();
+            return None;
         }
+        Some(hold)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -99,20 +97,14 @@ impl Drop for Turn<'_> {
 
 impl Drop for Transfer<'_> {
     fn drop(&mut self) {
-        let Turns { queue: Object { cl, .. }, transfer_ended, .. } = self.0;
         let mut state = self.0.state();
         let hold = state.hold.take();
         state.boosting = None;
         drop(state);
-        transfer_ended.notify_all();
-        if let (Some(hold), Some(set), Some(release)) =
-            (hold, cl.clSetUserEventStatus, cl.clReleaseEvent)
-        {
-            // SAFETY: the event is the layer's own, and is not used again.
-            unsafe {
-                set(hold as _, CL_COMPLETE);
-                release(hold as _);
-            }
+        self.0.transfer_ended.notify_all();
+        if let Some(hold) = hold {
+            hold.set_status(CL_COMPLETE);
+            hold.release_event();
         }
     }
 }

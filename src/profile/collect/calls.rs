@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::preload::capture::{Capture, Row, RowCounters, Timed};
-use crate::profile::observed::{CallKind, CallTotal, Command, Observed};
+use crate::profile::observed::{CallKind, CallTotal, Command, Gain, Observed};
 use crate::profile::timeline::{Event, EventKind};
 
 pub fn add(capture: &Capture, observed: &mut Observed) {
@@ -45,4 +45,31 @@ pub fn add(capture: &Capture, observed: &mut Observed) {
     observed.commands = commands;
     observed.device_clock_lag_ns =
         Some(capture.device_clock_lag_ns.load(Relaxed)).filter(|&it| it != 0);
+}
+
+/// Altera's runtime copies inside whichever call comes next. So the bytes that went a faster way are
+/// shared out among its writes and its reads.
+pub fn add_gain(capture: &Capture, observed: &mut Observed) {
+    let [alone_ns, taken_ns] =
+        [&capture.opencl_alone_ns, &capture.opencl_taken_ns].map(|it| it.load(Relaxed));
+    observed.opencl_gain =
+        (alone_ns > 0).then_some(Gain { saved_ns: alone_ns.saturating_sub(taken_ns), taken_ns });
+    for (kind, boosted) in
+        [CallKind::Write, CallKind::Read].into_iter().zip(&capture.runtimes_boosted_bytes)
+    {
+        let share = (boosted.load(Relaxed) as f64
+            / observed.total(&[kind], |it| it.bytes).max(1) as f64)
+            .min(1.0);
+        let part = |whole: u64| (whole as f64 * share).round() as u64;
+        for call in observed.calls.iter_mut().filter(|it| it.kind == kind && share > 0.0) {
+            (call.boosted, call.boosted_bytes) = (part(call.succeeded()), part(call.bytes));
+            for site in observed
+                .sites
+                .iter_mut()
+                .filter(|it| it.mapping.is_none() && it.access == call.name)
+            {
+                site.boosted = part(site.count.unwrap_or(0).saturating_sub(site.failed));
+            }
+        }
+    }
 }

@@ -38,6 +38,7 @@ impl Collector {
         add_machine(capture, &self.system, &config, &mut observed);
         let mut mappings = Mappings::of(capture, &self.system, &config);
         sites::add(capture, &mut mappings, &mut observed);
+        calls::add_gain(capture, &mut observed);
         rates::judge_types(&mut mappings, &observed.machine);
         self.syncs.judge(&mut mappings, capture, &self.system, &config);
         observed.mappings = mappings.into_listed();

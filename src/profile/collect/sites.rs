@@ -94,7 +94,8 @@ fn of_calls(
             own_cost.map(|cost| ((cost * bytes as f64) as u64).saturating_sub(site.busy_ns()));
     }
     // A trial of the program's own way is no reason, while another way wins.
-    let is_trial = site.is_mostly_boosted() && why == PassedOn::NoSlower as u32;
+    let is_trial = site.is_mostly_boosted()
+        && [PassedOn::NoSlower as u32, PassedOn::TooFew as u32].contains(&why);
     site.passed_on =
         PassedOn::words(why).filter(|_| !is_trial && site.boosted < count).map(String::from);
     let rate = |rates: &mut Rates| {

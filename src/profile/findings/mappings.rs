@@ -162,6 +162,7 @@ fn remedy(mapping: &DeviceMapping, sites: &[&Site], observed: &Observed) -> Stri
         Some(driver) => fix::for_driver(driver).to_owned(),
         None => sentence(&fix::for_mapping(&memory, chip)),
     };
-    let first = Vec::from_iter(boost.into_iter().chain(in_place)).join(" ");
-    if first.is_empty() { for_good } else { format!("{first}\n{for_good}") }
+    let has_first = boost.is_some() || in_place.is_some();
+    let for_good = if has_first { format!("To remove the cause: {for_good}") } else { for_good };
+    Vec::from_iter(boost.into_iter().chain(in_place).chain([for_good])).join("\n")
 }

@@ -3,7 +3,7 @@
 use crate::platform::Platform;
 use crate::profile::observed::{CallKind, CallTotal, Observed};
 use crate::report::fix;
-use crate::units::{KIB, MIB};
+use crate::units::MIB;
 
 const PINNED: &str = "pinned memory (a mapped CL_MEM_ALLOC_HOST_PTR buffer)";
 
@@ -73,38 +73,9 @@ impl Slow {
         if observed.calls.iter().any(|call| call.boostable_bytes.is_some()) {
             return self.share(observed, |call| call.boostable_bytes.unwrap_or(0));
         }
-        f64::from(u8::from(self.way == Way::Plain && self.mean_bytes >= least_boosted(observed)))
-    }
-
-    /// What the program must change before `boost` takes these calls. It follows "must".
-    fn change(&self, observed: &Observed) -> Option<String> {
-        let call = match self.kind {
-            CallKind::Write => "clEnqueueWriteBuffer",
-            CallKind::Read => "clEnqueueReadBuffer",
-            _ => return None,
-        };
-        if self.is_boosted(observed) || self.boostable_share(observed) >= NEARLY_ALL {
-            return None;
-        }
-        let (kind, least) = (self.kind.name(), least_boosted(observed));
-        Some(match self.way {
-            Way::Creation => format!("fill its buffers with {call}, not CL_MEM_COPY_HOST_PTR"),
-            Way::Migration | Way::RectOrImage => format!("{kind} with {call}"),
-            Way::Plain if self.mean_bytes < least => {
-                format!("join its {kind}s into calls of {} KiB or more", least / KIB)
-            }
-            Way::Plain => format!(
-                "{kind} with CL_TRUE, on an in-order queue and a buffer without CL_MEM_USE_HOST_PTR"
-            ),
-        })
-    }
-}
-
-fn least_boosted(observed: &Observed) -> u64 {
-    match observed.machine.platform() {
-        Platform::BehindLink => 4 * MIB,
-        _ if observed.machine.view_obstacle.is_some() => 256 * KIB,
-        _ => 4 * KIB,
+        let is_large =
+            observed.machine.platform() != Platform::BehindLink || self.mean_bytes >= MIB;
+        f64::from(u8::from(self.way != Way::Migration && is_large))
     }
 }
 
@@ -170,18 +141,10 @@ fn for_altera(observed: &Observed, slow: &[Slow]) -> String {
         return fix::for_altera_program(None, obstacle);
     }
     let boost = would_gain_from_boost(observed, slow).then(|| observed.boost_command());
-    let changes = Vec::from_iter(slow.iter().filter_map(|it| it.change(observed)));
-    let changes = (!changes.is_empty()).then(|| {
-        let subject = if boost.is_some() { "them all" } else { "them" };
-        format!("For socmem to speed {subject} up, the program must {}.", changes.join("; and "))
-    });
-    let sentences = match (has_writes, &boost) {
-        (true, Some(boost)) => [Some(fix::for_altera_program(Some(boost), None)), changes],
-        (true, None) => [Some(fix::for_altera_program(None, None)), changes],
-        (false, Some(boost)) => {
-            [Some(format!("Run `{boost}` as root, which reads in wider pieces.")), changes]
-        }
-        (false, None) => [changes.or(Some("Read less data back.".to_owned())), None],
+    let fix = match (has_writes, boost) {
+        (true, boost) => fix::for_altera_program(boost.as_deref(), None),
+        (false, Some(boost)) => format!("Run `{boost}` as root, which reads in wider pieces."),
+        (false, None) => "Read less data back.".to_owned(),
     };
     let why_not = obstacle.map(|why| {
         format!(
@@ -189,7 +152,7 @@ fn for_altera(observed: &Observed, slow: &[Slow]) -> String {
             why.trim_end_matches('.')
         )
     });
-    Vec::from_iter(sentences.into_iter().chain([why_not]).flatten()).join(" ")
+    Vec::from_iter([fix].into_iter().chain(why_not)).join(" ")
 }
 
 /// For Altera's buffers on a SoC, however the program reaches them.

@@ -42,6 +42,8 @@ pub struct Observed {
     pub device_clock_lag_ns: Option<i64>,
     pub fault: Option<Fault>,
     pub is_boosted: bool,
+    /// Of the OpenCL transfers that `boost` took, if it timed the runtime's own way too.
+    pub opencl_gain: Option<Gain>,
     /// Whole sentences, for the foot of the report.
     #[serde(skip)]
     pub notes: Vec<String>,
@@ -92,6 +94,14 @@ pub struct CallTotal {
     pub boostable_bytes: Option<u64>,
     /// How many returned an error.
     pub failed: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gain {
+    pub saved_ns: u64,
+    /// What the calls took under `boost`.
+    pub taken_ns: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

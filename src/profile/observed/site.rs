@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceMapping, Observed};
+use super::{DeviceMapping, Gain, Observed};
 use crate::copy::MappingType;
 use crate::preload::capture::Mending;
 use crate::profile::code::Place;
@@ -122,8 +122,15 @@ pub struct PassedOn<'a> {
 
 impl Observed {
     /// `None` if no call was boosted whose own way was timed too.
-    pub fn saved_ns(&self) -> Option<u64> {
-        self.sites.iter().filter_map(|it| it.saved_ns).reduce(u64::saturating_add)
+    pub fn gain(&self) -> Option<Gain> {
+        let of_sites = self
+            .sites
+            .iter()
+            .filter_map(|it| Some(Gain { saved_ns: it.saved_ns?, taken_ns: it.busy_ns() }));
+        of_sites.chain(self.opencl_gain).reduce(|a, b| Gain {
+            saved_ns: a.saved_ns.saturating_add(b.saved_ns),
+            taken_ns: a.taken_ns.saturating_add(b.taken_ns),
+        })
     }
 
     /// By name and reason, the costliest first.

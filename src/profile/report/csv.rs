@@ -49,7 +49,7 @@ pub fn trace(observed: &Observed, timeline: &Timeline, findings: &[Finding]) -> 
             number("mapping_read_bytes", on_mappings(|it| it.read_bytes)),
             number("mapping_written_bytes", on_mappings(|it| it.written_bytes)),
             number("mapping_wall_ns", on_mappings(|it| it.wall_ns)),
-            number("saved_ns", observed.saved_ns()),
+            number("saved_ns", observed.gain().map(|it| it.saved_ns)),
             text("costliest_place", &costliest.map_or(String::new(), Site::location)),
             text(
                 "costliest_access",

@@ -1,7 +1,7 @@
 //! What `boost` gained, and what it left alone.
 
 use crate::profile::findings::WORTHWHILE_SHARE;
-use crate::profile::observed::{CallKind, Observed};
+use crate::profile::observed::{CallKind, Gain, Observed, Site};
 use crate::units::nanoseconds;
 
 /// The first sentence of a boosted program's report.
@@ -11,18 +11,15 @@ pub fn answer(observed: &Observed) -> Option<String> {
         .as_ref()
         .filter(|_| observed.is_boosted && observed.fault.is_none())?
         .wall_ns;
-    let boosted = observed.sites.iter().filter(|it| it.is_mostly_boosted());
-    let has_boosted =
-        boosted.clone().next().is_some() || observed.total(&CallKind::ALL, |it| it.boosted) > 0;
-    Some(match observed.saved_ns() {
-        Some(saved_ns) if saved_ns as f64 >= WORTHWHILE_SHARE / 5.0 * run_ns as f64 => {
-            let taken_ns: f64 = boosted.filter(|it| it.saved_ns.is_some()).map(|it| it.busy_ns() as f64).sum();
-            format!(
-                "socmem saved about {}: the calls that it took ran {:.1} times as fast.",
-                nanoseconds(saved_ns as f64),
-                1.0 + saved_ns as f64 / taken_ns.max(1.0)
-            )
-        }
+    let has_boosted = observed.sites.iter().any(Site::is_mostly_boosted)
+        || observed.total(&CallKind::ALL, |it| it.boosted) > 0;
+    Some(match observed.gain() {
+        Some(Gain { saved_ns, taken_ns }) if saved_ns as f64 >= WORTHWHILE_SHARE / 5.0 * run_ns as f64 => format!(
+            "socmem saved about {}: the calls that it took ran {:.1} times as fast.",
+            nanoseconds(saved_ns as f64),
+            1.0 + saved_ns as f64 / taken_ns.max(1) as f64
+        ),
+        Some(Gain { saved_ns: 1.., .. }) => "socmem saved under 1% of the run.".to_owned(),
         None if has_boosted => "socmem took some calls, but did not time them the program's own way, so the gain is not known.".to_owned(),
         _ => "socmem made no call faster.".to_owned(),
     })

@@ -61,9 +61,10 @@ pub fn render(observed: &Observed, findings: &[Finding], format: Format) -> Stri
             mappings: &observed.mappings,
             sites: &observed.sites,
             fault: observed.fault.as_ref(),
-            boost: observed
-                .is_boosted
-                .then(|| Boost { passed_on: observed.passed_on(), saved_ns: observed.saved_ns() }),
+            boost: observed.is_boosted.then(|| Boost {
+                passed_on: observed.passed_on(),
+                saved_ns: observed.gain().map(|it| it.saved_ns),
+            }),
             commands_left_out: observed.commands_left_out,
             is_boosted: observed.is_boosted,
             notes: &observed.notes,

@@ -35,7 +35,7 @@ pub fn trace(observed: &Observed, timeline: &Timeline) -> String {
         single(
             "trace_saved_seconds",
             "What boost saved, by its timings of both ways.",
-            observed.saved_ns().map(|ns| ns as f64 / 1e9),
+            observed.gain().map(|it| it.saved_ns).map(|ns| ns as f64 / 1e9),
         ),
         single("trace_emulated", "1 if the times are an emulator's.", Some(emulated)),
         per_call("trace_calls", "Calls, by kind and name.", |it| it.count as f64),

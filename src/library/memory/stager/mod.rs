@@ -4,29 +4,23 @@
 //! threads do that, into a ring of slots, while DMA drains the slots before.
 
 mod map_start;
+pub mod ring;
 mod schedule;
 
-use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
 use self::map_start::MapStart;
-use self::schedule::{Action, SLOTS, Stage, schedule};
+use self::ring::{BLOCK_BYTES, Band, Ring, Rows, ends};
+use self::schedule::MOST_SLOTS;
+use super::Error;
 use super::error::check_range;
 use super::open::{adopt_mem, adopt_queue};
 use super::view::Remapper;
-use super::{Buffer, Error};
-use crate::copy::{self, Copier, CopyThreads, Direction, MappingType, Routine};
+use crate::copy::{Copier, Direction, MappingType};
 use crate::opencl::{Access, ClError, Event, HostSpan, Mem, Placement, Queue};
 
-const SLOT_BYTES: usize = 4 << 20;
-/// What one thread copies at a time.
-const PIECE: usize = 256 << 10;
-/// Below this, the calls for a slot cost more than its copy.
-const LEAST_STEP: usize = 4 * PIECE;
-/// The first and the last step overlap nothing, so there should be many.
-const LEAST_STEPS: usize = 16;
 /// Nothing tells when a program frees a buffer, so each transfer makes a view of its own. That reads
 /// two files in /proc, which a smaller copy would not pay for.
 const LEAST_FOR_VIEW: usize = 256 << 10;
@@ -37,8 +31,8 @@ const LEAST_FOR_VIEW: usize = 256 << 10;
 /// host's memory it holds none, and copies through a mapping. Where a SoC's FPGA has DDR of its
 /// own, a buffer there is left to the runtime, since a map would copy all of it.
 pub struct Stager {
-    queue: Queue,
-    ring: Vec<Buffer>,
+    pub(crate) queue: Queue,
+    pub(crate) ring: Ring,
     copier: Copier,
     view_copier: Copier,
     remapper: Option<Arc<Remapper>>,
@@ -54,10 +48,10 @@ enum Route {
 }
 
 impl Stager {
-    pub(crate) const RING_BYTES: u64 = (SLOTS * SLOT_BYTES) as u64;
+    pub(crate) const RING_BYTES: u64 = (MOST_SLOTS * BLOCK_BYTES) as u64;
 
     /// # Safety
-    /// `queue` is as for [`Buffer::allocate_shared`].
+    /// `queue` is as for [`Buffer::allocate_shared`](crate::Buffer::allocate_shared).
     pub unsafe fn new(queue: *mut c_void) -> Result<Self, Error> {
         // SAFETY: the caller vouches for the queue.
         let queue = unsafe { adopt_queue(queue) }?;
@@ -66,26 +60,39 @@ impl Stager {
 
     pub(crate) fn on(queue: &Queue, remapper: Option<Arc<Remapper>>) -> Result<Self, Error> {
         let mut stager = Self::unpinned(queue, remapper);
-        stager.pin_slots_of(SLOT_BYTES)?;
+        while !queue.device().facts.shares_host_memory
+            && stager.ring.blocks() < Ring::blocks_for(usize::MAX)
+        {
+            stager.ring.pin_block(queue)?;
+        }
         Ok(stager)
     }
 
-    /// Pins only what its transfers come to need, since pinning takes 1 ms a MiB on NVIDIA's driver.
+    /// Behind a link, its user must pin a block of its ring.
     pub(crate) fn unpinned(queue: &Queue, remapper: Option<Arc<Remapper>>) -> Self {
         let [copier, view_copier] =
             [queue.device().mapping_type(Placement::Shared), MappingType::WriteCombined]
                 .map(Copier::on_all_cores);
-        let (ring, last_route) = (Vec::new(), Route::Enqueue);
+        let (ring, last_route) = (Ring::default(), Route::Enqueue);
         Self { queue: queue.clone(), ring, copier, view_copier, remapper, last_route }
     }
 
-    fn pin_slots_of(&mut self, bytes: usize) -> Result<(), Error> {
-        let fits = self.ring.first().is_some_and(|slot| slot.len() >= bytes);
-        if !fits && !self.queue.device().facts.shares_host_memory {
-            let pin = |_| Buffer::opencl(&self.queue, Placement::Shared, bytes)?.mapped();
-            self.ring = (0..SLOTS).map(pin).collect::<Result<_, _>>()?;
+    /// Waits until the bands that `start_dma` has enqueued on this stager's queue have all ended.
+    ///
+    /// # Safety
+    /// As for `Ring::transfer`.
+    pub(crate) unsafe fn through_ring(
+        &self,
+        direction: Direction,
+        host: Rows,
+        start_dma: impl Fn(Band, *mut u8) -> Result<Event<'static>, ClError>,
+    ) -> Result<Vec<Event<'static>>, ClError> {
+        let start_dma =
+            |band, slot| start_dma(band, slot).and_then(|event| self.queue.flush().map(|()| event));
+        // SAFETY: the caller's duties are the same.
+        unsafe {
+            self.ring.transfer(direction, (host, self.copier.threads_for(host.len())), start_dma)
         }
-        Ok(())
     }
 
     /// Copies `data` to `offset` in `mem`, and returns when the device has it. It is ordered with
@@ -139,7 +146,7 @@ impl Stager {
             Route::Enqueue => "enqueue",
             Route::Mapping => self.copier.routine_name(direction, len),
             Route::View => self.view_copier.routine_name(direction, len),
-            Route::Ring => ring_routine(direction, len).name,
+            Route::Ring => ring::routine(direction, len).name,
         }
     }
 
@@ -153,9 +160,8 @@ impl Stager {
         len: usize,
     ) -> Result<Vec<Event<'static>>, Error> {
         check_range(offset, len, mem.len())?;
-        self.pin_slots_of(step(len).next_power_of_two())?;
         let transfer = Transfer { stager: self, direction, mem, offset, heap, len };
-        let (route, events) = match self.ring.is_empty() {
+        let (route, events) = match self.ring.blocks() == 0 {
             _ if len == 0 => Ok((self.last_route, Vec::new())),
             true if self.queue.device().maps_a_copy(mem.placement()) => transfer.enqueued(),
             true if direction == Direction::Read && !self.queue.device().facts.is_altera_soc() => {
@@ -172,21 +178,8 @@ impl Stager {
 
 impl fmt::Debug for Stager {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Stager").field("slots", &self.ring.len()).finish_non_exhaustive()
+        out.debug_struct("Stager").field("blocks", &self.ring.blocks()).finish_non_exhaustive()
     }
-}
-
-fn step(len: usize) -> usize {
-    (len / LEAST_STEPS).next_multiple_of(LEAST_STEP).clamp(LEAST_STEP, SLOT_BYTES)
-}
-
-/// Only DMA reads what a write leaves in a slot, so that should pass the caches by at any length.
-fn ring_routine(direction: Direction, len: usize) -> &'static Routine {
-    let acts_as = match direction {
-        Direction::Write => MappingType::WriteCombined,
-        Direction::Read => MappingType::Cached,
-    };
-    copy::first_guess(acts_as, direction, len)
 }
 
 /// One transfer, whose range has been checked and whose `heap` is as `Stager::stage` requires.
@@ -270,70 +263,15 @@ impl Transfer<'_> {
         }
     }
 
-    /// Each step passes two stages: a write is copied and then sent, a read fetched and then copied.
     fn through_ring(&self) -> Outcome {
-        let Stager { queue, ring, copier, .. } = self.stager;
-        let (direction, len, step) = (self.direction, self.len, step(self.len));
-        let spans = Spans {
-            heap: self.heap,
-            slots: std::array::from_fn(|slot| ring[slot].start),
-            step,
-            len,
+        let Self { stager, direction, mem, offset, heap, len } = *self;
+        let start_dma = |Band { rows, .. }, slot| {
+            // SAFETY: a band fits its slot, which the ring keeps for this command until it has ended.
+            let span = unsafe { HostSpan::new(slot, rows.len()) };
+            stager.queue.start_transfer(direction, (mem, offset + rows.start), span, &[])
         };
-        let routine = ring_routine(direction, len);
-        let copy_piece = |piece: usize| {
-            let (slot, heap, len) = spans.at(piece * PIECE, PIECE);
-            let (to, from) = ends(direction, slot, heap);
-            // SAFETY: a piece lies within the transfer and its slot, which no DMA uses while it is open.
-            unsafe { routine.copy(MappingType::Cached, direction, to, from, len) };
-        };
-        let threads = copier.threads_for(len);
-        CopyThreads::run(threads, (len.div_ceil(PIECE), step / PIECE), &copy_piece, |copiers| {
-            let (mut in_flight, mut done) = (VecDeque::new(), Vec::new());
-            for (stage, action, index) in schedule(len.div_ceil(step)) {
-                let is_copy = (stage == Stage::Earlier) == (direction == Direction::Write);
-                match (is_copy, action) {
-                    (true, Action::Start) => copiers.open(index),
-                    (true, Action::Finish) => copiers.finish(index),
-                    (false, Action::Start) => {
-                        let (slot, _, len) = spans.at(index * step, step);
-                        // SAFETY: a step fits its slot, which the schedule keeps for this command
-                        // until its event is waited for. A dropped event waits too.
-                        let span = unsafe { HostSpan::new(slot, len) };
-                        let device = (self.mem, self.offset + index * step);
-                        in_flight.push_back(queue.start_transfer(direction, device, span, &[])?);
-                        queue.flush()?;
-                    }
-                    (false, Action::Finish) => {
-                        done.extend(in_flight.pop_front().map(Event::wait).transpose()?);
-                    }
-                }
-            }
-            Ok((Route::Ring, done))
-        })
-    }
-}
-
-/// Destination and source.
-fn ends(direction: Direction, mapped: *mut u8, heap: *mut u8) -> (*mut u8, *mut u8) {
-    if direction == Direction::Write { (mapped, heap) } else { (heap, mapped) }
-}
-
-/// Where the bytes of a transfer lie, on the heap and in the ring.
-struct Spans {
-    heap: *mut u8,
-    slots: [*mut u8; SLOTS],
-    step: usize,
-    len: usize,
-}
-
-// SAFETY: each piece is copied by one thread.
-unsafe impl Sync for Spans {}
-
-impl Spans {
-    /// The ring's side, the heap's side and the length of up to `most` bytes from `offset`.
-    fn at(&self, offset: usize, most: usize) -> (*mut u8, *mut u8, usize) {
-        let slot = self.slots[offset / self.step % SLOTS].wrapping_add(offset % self.step);
-        (slot, self.heap.wrapping_add(offset), most.min(self.len - offset))
+        // SAFETY: the ring has a block, and the heap's bytes are the caller's.
+        unsafe { stager.through_ring(direction, Rows::plain(heap, len), start_dma) }
+            .map(|events| (Route::Ring, events))
     }
 }

@@ -60,8 +60,11 @@ impl Remapper {
     }
 
     pub fn by_default(device: &DeviceFacts) -> Result<Arc<Self>, WhyUnavailable> {
+        Self::check_device(device).and_then(|()| Self::of_this_machine())
+    }
+
+    pub fn of_this_machine() -> Result<Arc<Self>, WhyUnavailable> {
         static FOUND: OnceLock<Result<Arc<Remapper>, WhyUnavailable>> = OnceLock::new();
-        Self::check_device(device)?;
         let find = || {
             let config = Config::load(None).map_err(|it| WhyUnavailable::Config(it.to_string()))?;
             Self::new(&System::read(&system::root()), &config).map(Arc::new)
@@ -126,11 +129,6 @@ unsafe impl Send for View {}
 unsafe impl Sync for View {}
 
 impl View {
-    #[cfg(layer)]
-    pub fn len(&self) -> usize {
-        self.map.len()
-    }
-
     pub fn start(&self) -> *mut u8 {
         self.map.as_mut_ptr()
     }

@@ -1,0 +1,173 @@
+//! Races the runtime's own way against staging, on the program's own transfers, and pins memory only as
+//! fast as that earns it back.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+
+use super::rules::require;
+use crate::copy::clock;
+use crate::memory::Stager;
+use crate::memory::ring::Ring;
+use crate::per_process::PerProcess;
+use crate::preload::capture::PassedOn;
+use crate::preload::contest::{Choices, Contest, Turn, Way};
+use crate::preload::settings::SETTINGS;
+
+/// Until a program has moved this much, a trial could cost more than all of its transfers have.
+const LEAST_RACED_BYTES: u64 = 32 << 20;
+/// What pinning a block takes on NVIDIA's driver. The first is staked once the runtime's own way has
+/// taken twice that, and the others are paid for from half of what has been saved.
+const BLOCK_NS: f32 = 3e6;
+/// Enough of a long transfer to show a way's rate.
+const TRIAL_BYTES: usize = 8 << 20;
+
+static DEVICES: PerProcess<BTreeMap<usize, Known>> = PerProcess::new();
+
+#[derive(Default)]
+struct Known {
+    account: Arc<Account>,
+    /// By the call's name, whether it blocks, and the power of two of its size.
+    contests: BTreeMap<(&'static str, bool, u32), Arc<Contest>>,
+}
+
+#[derive(Default)]
+struct Account {
+    offered_bytes: AtomicU64,
+    has_staked: AtomicBool,
+    has_failed: AtomicBool,
+    /// What may still be spent on pinning.
+    balance_ns: AtomicI64,
+}
+
+/// One transfer's part in the race.
+pub struct Race {
+    account: Arc<Account>,
+    contest: Arc<Contest>,
+    len: usize,
+    /// Staging has won, and need not be timed this time.
+    is_settled: bool,
+    /// What taking the call costs, beyond the transfer itself.
+    overhead_ns: u64,
+}
+
+impl Race {
+    pub fn enter(
+        device: usize,
+        (name, blocks): (&'static str, bool),
+        len: usize,
+    ) -> Result<Self, PassedOn> {
+        let mut devices = DEVICES.lock();
+        let known = devices.entry(device).or_default();
+        let contest = Arc::clone(
+            known
+                .contests
+                .entry((name, blocks, len.max(1).ilog2()))
+                .or_insert_with(|| Arc::new(Contest::new())),
+        );
+        let (account, is_forced) = (Arc::clone(&known.account), SETTINGS.boost_from.is_some());
+        let offered_bytes = account.offered_bytes.fetch_add(len as u64, Relaxed) + len as u64;
+        require(!account.has_failed.load(Relaxed), PassedOn::Failed)?;
+        require(is_forced || offered_bytes >= LEAST_RACED_BYTES, PassedOn::TooFew)?;
+        let settled = if is_forced { Some(Way::Direct) } else { contest.settled(len) };
+        require(settled != Some(Way::Own), PassedOn::NoSlower)?;
+        // Measured on an H100: one more small command, or two and a user event.
+        let overhead_ns = if blocks { 15_000 } else { 100_000 };
+        Ok(Self { account, contest, len, is_settled: settled.is_some(), overhead_ns })
+    }
+
+    /// `make` moves some of the transfer's equal units, and may be asked again for the runtime's way if
+    /// staging fails. Gives why most of them were not staged, if so. `None` if neither way worked.
+    pub fn run(
+        &self,
+        stager: &mut Stager,
+        units: usize,
+        mut make: impl FnMut(&mut Stager, Way, Range<usize>) -> Option<()>,
+    ) -> Option<Result<(), PassedOn>> {
+        let (unit_bytes, begun_ns) = (self.len / units, clock::now_ns());
+        let (mut done, mut staged, mut why) = (0, 0, PassedOn::NoSlower);
+        while done < units {
+            let is_cold = !self.account.has_staked.load(Relaxed);
+            let is_allowed =
+                [true, self.can_stage(stager, (units - done) * unit_bytes), false, false];
+            let Turn { mut way, is_long_shot } = match self.is_settled && is_allowed[1] {
+                true => Turn { way: Way::Direct, is_long_shot: false },
+                false => self.contest.turn(Choices { is_allowed, is_own_costly: false }),
+            };
+            let trial_units = TRIAL_BYTES.div_ceil(unit_bytes);
+            let part = done..if is_long_shot && units - done >= 4 * trial_units {
+                done + trial_units
+            } else {
+                units
+            };
+            let (bytes, start_ns) = (part.len() * unit_bytes, clock::now_ns());
+            if way == Way::Direct && make(stager, way, part.clone()).is_none() {
+                self.account.has_failed.store(true, Relaxed);
+                way = Way::Own;
+            }
+            if way == Way::Own {
+                make(stager, way, part.clone())?;
+            }
+            // The first staged transfer also starts the threads.
+            let has_failed = self.account.has_failed.load(Relaxed);
+            if !(has_failed || way == Way::Direct && is_cold) {
+                self.record(way, bytes, clock::now_ns().saturating_sub(start_ns));
+            }
+            (done, staged) = (part.end, staged + if way == Way::Direct { part.len() } else { 0 });
+            if !is_allowed[1] || has_failed {
+                why = if has_failed { PassedOn::Failed } else { PassedOn::TooFew };
+            }
+        }
+        if let Some(recorder) = SETTINGS.recorder.filter(|_| staged > 0) {
+            let taken_ns = clock::now_ns().saturating_sub(begun_ns) + self.overhead_ns;
+            recorder.opencl_gain(self.contest.own_cost() * self.len as f32, taken_ns);
+        }
+        Some(require(2 * staged >= units, why))
+    }
+
+    fn record(&self, way: Way, bytes: usize, mut ns: u64) {
+        if way == Way::Direct {
+            ns += self.overhead_ns * bytes as u64 / self.len as u64;
+            let saved_ns = self.contest.own_cost() * bytes as f32 - ns as f32;
+            self.account.balance_ns.fetch_add((saved_ns / 2.0) as i64, Relaxed);
+        }
+        if !self.is_settled {
+            self.contest.record(way, bytes, ns as f32, self.overhead_ns as f32);
+        }
+    }
+
+    /// Pins what is wanted for `bytes` more, and can be afforded.
+    fn can_stage(&self, stager: &mut Stager, bytes: usize) -> bool {
+        let (account, own_cost, is_forced) =
+            (&self.account, self.contest.own_cost(), SETTINGS.boost_from.is_some());
+        let is_due =
+            is_forced || own_cost * account.offered_bytes.load(Relaxed) as f32 >= 2.0 * BLOCK_NS;
+        if account.has_failed.load(Relaxed) || !is_due && !account.has_staked.load(Relaxed) {
+            return false;
+        }
+        let mut is_stake = !account.has_staked.swap(true, Relaxed);
+        if stager.queue.device().facts.shares_host_memory {
+            return true;
+        }
+        // If staging is winning, it is likely to halve the time of these bytes too.
+        let coming_ns =
+            if self.contest.is_held_by_program() { 0.0 } else { own_cost * bytes as f32 / 4.0 };
+        let is_affordable =
+            || is_forced || account.balance_ns.load(Relaxed) as f32 + coming_ns >= BLOCK_NS;
+        while stager.ring.blocks() < Ring::blocks_for(bytes) && (is_stake || is_affordable()) {
+            let start_ns = clock::now_ns();
+            if stager.ring.pin_block(&stager.queue).is_err() {
+                account.has_failed.store(true, Relaxed);
+                return false;
+            }
+            if !std::mem::take(&mut is_stake) {
+                account
+                    .balance_ns
+                    .fetch_sub(clock::now_ns().saturating_sub(start_ns) as i64, Relaxed);
+            }
+        }
+        stager.ring.blocks() > 0
+    }
+}
