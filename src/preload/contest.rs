@@ -13,6 +13,9 @@ const TRIAL_SHARE: f32 = 1.0 / 50.0;
 const REST: f32 = 300.0;
 /// By how much one of socmem's ways must beat the program's own.
 const MARGIN: f32 = 1.1;
+/// A short call that is timed runs alone, and so gets no help from overlapping the next, as it does in a loop.
+const SHORT_NS: f32 = 5000.0;
+const SHORT_MARGIN: f32 = 1.5;
 /// One timing is enough to show that a way is this many times as slow as another.
 const HOPELESS: f32 = 3.0;
 /// Other work only ever adds time, so a way's cost is the least of its last few.
@@ -66,6 +69,7 @@ struct Scores {
     credit_ns: f32,
     granted_bytes: f32,
     last_challenger: usize,
+    is_short: bool,
 }
 
 impl Contest {
@@ -76,6 +80,7 @@ impl Contest {
             credit_ns: 0.0,
             granted_bytes: 0.0,
             last_challenger: 0,
+            is_short: false,
         };
         Self {
             holder: AtomicU8::new(0),
@@ -147,6 +152,7 @@ impl Contest {
         scores.costs[way][place] = ns.max(1.0) / bytes;
         scores.timings[way] = scores.timings[way].checked_add(1).unwrap_or(REMEMBERED as u32);
 
+        scores.is_short = scores.cost(0) * bytes < SHORT_NS;
         let winner = scores.winner(holder);
         let least_ns = scores.cost(winner) * bytes;
         // Even a trial that is as fast disturbs the caches.
@@ -173,7 +179,8 @@ impl Scores {
     }
 
     fn score(&self, way: usize) -> f32 {
-        self.cost(way) * if way == 0 { 1.0 } else { MARGIN }
+        let margin = if self.is_short { SHORT_MARGIN } else { MARGIN };
+        self.cost(way) * if way == 0 { 1.0 } else { margin }
     }
 
     fn winner(&self, holder: usize) -> usize {

@@ -9,8 +9,7 @@ use crate::{build, report, total, under};
 
 fn boost_on(runtime: StandIn, arguments: &str) -> Value {
     let runtime = runtime.set("LINK_RATE", 1e12);
-    let program =
-        Program::alone("cc -O1", "tests/layer/frames.c", runtime.library().to_str().unwrap());
+    let program = Program::alone("cc -O1", "tests/layer/frames.c", &libraries);
     report(&exits(runtime.apply(under("boost", &program.path())).args(arguments.split(' ')), 0))
 }
 
