@@ -1,7 +1,9 @@
 """Unchanged programs under `socmem trace` and `socmem boost`, against themselves alone."""
 
+import json
 import os
 import re
+import tempfile
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -68,6 +70,25 @@ def frames(session: Session) -> None:
         boosted, alone = both_ways(session, "boost", transfers(), "three", mib << 20)["three"]
         figure, is_met = f"{alone * 1e3:.1f} / {boosted * 1e3:.1f} ms", alone / boosted >= 0.95 or boosted - alone <= 5e-3
         session.verdict(f"three of {mib} MiB", figure, "0.95, or 5 ms more", is_met=is_met)
+
+
+def ffmpeg(session: Session) -> None:
+    """the time that ffmpeg spends in the transfers of 300 frames, traced and boosted"""
+    source = "-init_hw_device opencl=d -filter_hw_device d -f lavfi -i color=red:1920x1080:30:d=10"
+    filters = "format=rgba,hwupload,hwdownload,format=rgba"
+    frames: set[str] = set()
+
+    def run(mode: str) -> Rates:
+        with tempfile.NamedTemporaryFile() as report:
+            under = [session.program(), mode, "--format=json", f"--output={report.name}", "--"]
+            frames.add(output(*under, "ffmpeg", *source.split(), "-vf", filters, "-f", "framecrc", "-"))
+            calls = json.loads(Path(report.name).read_text())["calls"]
+        return {mode: sum(it["wall_ns"] for it in calls if it["kind"] in ("write", "read", "wait"))}
+
+    traced, boosted = session.in_turns(partial(run, "trace"), partial(run, "boost")).values()
+    figure = f"{traced / 1e6:.0f} / {boosted / 1e6:.0f} ms = {traced / boosted:.2f}"
+    is_met = len(frames) == 1 and traced / boosted >= (1.5 if has_gpu() else 0.95)
+    session.verdict("hwupload and hwdownload", figure, "the same frames, and 1.5", is_met=is_met)
 
 
 def sizes(session: Session) -> None:

@@ -140,6 +140,16 @@ pub fn follow_mappings() {
                 threads().filter(|it| it.id.load(Relaxed) != 0).for_each(|it| it.run(is_wanted));
             }
         });
+    } else if IS_RUNNING.load(Relaxed) {
+        // A GPU's driver starts its threads behind the hook's back, and then maps more memory.
+        keep_handler();
+    }
+}
+
+/// For the end of the process, so that the report can say that samples are missing.
+pub fn check_handler() {
+    if IS_RUNNING.load(Relaxed) && Action::of(SIGNAL).handler != on_signal as Handler as usize {
+        recorder().inspect(|it| _ = it.0.unsampled_threads.fetch_add(1, Relaxed));
     }
 }
 

@@ -31,8 +31,9 @@ extern "C" fn start() {
     }
 }
 
-/// On 64-bit ARM the command looks through all of the program's code for cache syncs.
 extern "C" fn end() {
+    sampler::check_handler();
+    // On 64-bit ARM the command looks through all of the program's code for cache syncs.
     if cfg!(target_arch = "aarch64") && SETTINGS.recorder.is_some() && code::has_looked() {
         code::look_again(SETTINGS.recorder);
     }

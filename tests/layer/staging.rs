@@ -9,7 +9,8 @@ use crate::{build, report, total, under};
 
 fn boost_on(runtime: StandIn, arguments: &str) -> Value {
     let runtime = runtime.set("LINK_RATE", 1e12);
-    let program = Program::alone("cc -O1", "tests/layer/frames.c", &libraries);
+    let program =
+        Program::alone("cc -O1", "tests/layer/frames.c", runtime.library().to_str().unwrap());
     report(&exits(runtime.apply(under("boost", &program.path())).args(arguments.split(' ')), 0))
 }
 

@@ -40,4 +40,4 @@ pub use pool::cores;
 pub use pool::{allow_threads_if, end_helpers, spawn_without_signals};
 pub use portable::{LIBC, U8, U32};
 pub use routine::{Direction, Routine};
-pub use threads::CopyThreads;
+pub use threads::{CopyThreads, Threads};

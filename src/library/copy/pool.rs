@@ -14,7 +14,7 @@ use std::{mem, process, thread};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
 /// About the cost of waking a sleeping thread. Any longer would show as CPU time.
-const SPIN: Duration = Duration::from_micros(30);
+pub(super) const SPIN: Duration = Duration::from_micros(30);
 
 type Task = &'static (dyn Fn(usize) + Sync);
 
@@ -42,7 +42,7 @@ pub fn on_threads(threads: usize, task: &(dyn Fn(usize) + Sync)) {
     // Under the layer, a program's handler may jump out of its `memcpy`, and the helpers would copy on.
     let block = || signals_for_others().thread_swap_mask(SigmaskHow::SIG_BLOCK).ok();
     let mask = (is_allowed && cfg!(layer)).then(block).flatten();
-    with_helpers(if is_allowed { threads - 1 } else { 0 }, task, |helpers| {
+    with_helpers((if is_allowed { threads - 1 } else { 0 }, SPIN), task, |helpers| {
         [0].into_iter().chain(helpers + 1..threads).for_each(task);
     });
     mask.inspect(|mask| _ = mask.thread_set_mask());
@@ -55,9 +55,9 @@ pub fn end_helpers() {
 }
 
 /// Calls `task` on up to `wanted` helpers, with indices from 1. Meanwhile this thread calls `own`
-/// with their number. Returns when all are done.
+/// with their number. Returns when all are done. They then stay `awake` for the next task.
 pub(super) fn with_helpers<T>(
-    wanted: usize,
+    (wanted, awake): (usize, Duration),
     task: &(dyn Fn(usize) + Sync),
     own: impl FnOnce(usize) -> T,
 ) -> T {
@@ -73,7 +73,7 @@ pub(super) fn with_helpers<T>(
     // SAFETY: only the lifetime changes. Nothing below unwinds or returns before every helper
     // that was given the task has answered.
     let task = unsafe { mem::transmute::<&(dyn Fn(usize) + Sync), Task>(task) };
-    busy.iter().for_each(|helper| helper.start(task));
+    busy.iter().for_each(|helper| helper.start(task, awake));
     let own = panic::catch_unwind(AssertUnwindSafe(|| own(busy.len())));
     let theirs = busy.iter().map(Helper::finish).fold(Ok(()), Result::and);
 
@@ -85,15 +85,17 @@ pub(super) fn with_helpers<T>(
 struct Helper {
     /// A child of `fork` inherits this value, but not the thread.
     process: u32,
-    channels: mem::ManuallyDrop<(SyncSender<Task>, Receiver<thread::Result<()>>)>,
+    channels: mem::ManuallyDrop<(SyncSender<(Task, Duration)>, Receiver<thread::Result<()>>)>,
 }
 
 impl Helper {
     fn spawn(index: usize) -> Option<Self> {
-        let (tasks, inbox) = sync_channel::<Task>(1);
+        let (tasks, inbox) = sync_channel::<(Task, Duration)>(1);
         let (outbox, outcomes) = sync_channel(1);
         let work = move || {
-            while let Some(task) = receive(&inbox) {
+            let mut spin = SPIN;
+            while let Some((task, awake)) = receive(&inbox, spin) {
+                spin = awake;
                 let _ = outbox.send(panic::catch_unwind(AssertUnwindSafe(|| task(index))));
             }
         };
@@ -101,13 +103,13 @@ impl Helper {
         Some(Self { process: process::id(), channels: mem::ManuallyDrop::new((tasks, outcomes)) })
     }
 
-    fn start(&self, task: Task) {
+    fn start(&self, task: Task, awake: Duration) {
         // The thread keeps its end open for as long as this end is.
-        let _ = self.channels.0.send(task);
+        let _ = self.channels.0.send((task, awake));
     }
 
     fn finish(&self) -> thread::Result<()> {
-        receive(&self.channels.1).unwrap_or_else(|| Err(Box::new("a copy thread has ended")))
+        receive(&self.channels.1, SPIN).unwrap_or_else(|| Err(Box::new("a copy thread has ended")))
     }
 }
 
@@ -139,9 +141,9 @@ fn signals_for_others() -> SigSet {
     signals
 }
 
-fn receive<T>(channel: &Receiver<T>) -> Option<T> {
+fn receive<T>(channel: &Receiver<T>, spin: Duration) -> Option<T> {
     let start = Instant::now();
-    while start.elapsed() < SPIN {
+    while start.elapsed() < spin {
         match channel.try_recv() {
             Err(TryRecvError::Empty) => std::hint::spin_loop(),
             received => return received.ok(),

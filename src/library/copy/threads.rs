@@ -13,6 +13,16 @@ use super::pool;
 /// On a fast link the next step opens within this time, which is less than a sleep would cost.
 const PATIENCE: Duration = Duration::from_micros(200);
 
+/// In a loop of frames, the next transfer starts within this time.
+const LINGER: Duration = Duration::from_micros(400);
+
+#[derive(Clone, Copy)]
+pub struct Threads {
+    pub count: usize,
+    /// There are cores to spare, so the helpers may stay awake for a moment afterwards.
+    pub linger: bool,
+}
+
 pub struct CopyThreads<'a> {
     pieces: usize,
     pieces_per_step: usize,
@@ -35,9 +45,9 @@ struct WorkList {
 }
 
 impl<'a> CopyThreads<'a> {
-    /// Calls `lead` on this thread, while `threads - 1` helpers call `copy` for each open piece.
+    /// Calls `lead` on this thread, while the other threads call `copy` for each open piece.
     pub fn run<T>(
-        threads: usize,
+        threads: Threads,
         (pieces, pieces_per_step): (usize, usize),
         copy: &'a (dyn Fn(usize) + Sync),
         lead: impl FnOnce(&Self) -> T,
@@ -51,7 +61,8 @@ impl<'a> CopyThreads<'a> {
         }
         let (work, changes, opened) = Default::default();
         let copiers = Self { pieces, pieces_per_step, copy, work, changes, opened };
-        pool::with_helpers(threads - 1, &|_| copiers.help(), |_| {
+        let awake = if threads.linger { LINGER } else { pool::SPIN };
+        pool::with_helpers((threads.count - 1, awake), &|_| copiers.help(), |_| {
             let _dismissal = Dismissal(&copiers);
             lead(&copiers)
         })
@@ -144,7 +155,7 @@ mod tests {
         for threads in [1, 2, 5] {
             let copied = Mutex::new(Vec::new());
             CopyThreads::run(
-                threads,
+                Threads { count: threads, linger: false },
                 (22, 4),
                 &|piece| copied.lock().unwrap().push(piece),
                 |copiers| {
@@ -163,6 +174,9 @@ mod tests {
     #[test]
     fn helpers_leave_when_the_leader_gives_up() {
         let refuse = |piece| panic!("piece {piece} was never opened");
-        assert_eq!(CopyThreads::run(3, (8, 2), &refuse, |_| "gave up"), "gave up");
+        assert_eq!(
+            CopyThreads::run(Threads { count: 3, linger: true }, (8, 2), &refuse, |_| "gave up"),
+            "gave up"
+        );
     }
 }

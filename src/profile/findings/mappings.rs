@@ -163,6 +163,7 @@ fn remedy(mapping: &DeviceMapping, sites: &[&Site], observed: &Observed) -> Stri
         None => sentence(&fix::for_mapping(&memory, chip)),
     };
     let has_first = boost.is_some() || in_place.is_some();
-    let for_good = if has_first { format!("To remove the cause: {for_good}") } else { for_good };
+    let for_good =
+        if has_first { format!("There is also a fix for the cause. {for_good}") } else { for_good };
     Vec::from_iter(boost.into_iter().chain(in_place).chain([for_good])).join("\n")
 }

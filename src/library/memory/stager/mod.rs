@@ -18,9 +18,12 @@ use super::Error;
 use super::error::check_range;
 use super::open::{adopt_mem, adopt_queue};
 use super::view::Remapper;
-use crate::copy::{Copier, Direction, MappingType};
+use crate::copy::{Copier, Direction, MappingType, Threads};
 use crate::opencl::{Access, ClError, Event, HostSpan, Mem, Placement, Queue};
 
+/// In a shorter transfer, waking any more threads costs more than they save.
+const LONG_TRANSFER: usize = 32 << 20;
+const MOST_THREADS_IF_SHORT: usize = 8;
 /// Nothing tells when a program frees a buffer, so each transfer makes a view of its own. That reads
 /// two files in /proc, which a smaller copy would not pay for.
 const LEAST_FOR_VIEW: usize = 256 << 10;
@@ -90,9 +93,13 @@ impl Stager {
         let start_dma =
             |band, slot| start_dma(band, slot).and_then(|event| self.queue.flush().map(|()| event));
         // SAFETY: the caller's duties are the same.
-        unsafe {
-            self.ring.transfer(direction, (host, self.copier.threads_for(host.len())), start_dma)
-        }
+        unsafe { self.ring.transfer(direction, (host, self.threads_for(host.len())), start_dma) }
+    }
+
+    fn threads_for(&self, len: usize) -> Threads {
+        let most = if len < LONG_TRANSFER { MOST_THREADS_IF_SHORT } else { usize::MAX };
+        let count = self.copier.threads_for(len).min(most);
+        Threads { count, linger: 2 * count <= self.copier.threads_for(usize::MAX) }
     }
 
     /// Copies `data` to `offset` in `mem`, and returns when the device has it. It is ordered with

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::schedule::{Action, MOST_SLOTS, Stage, schedule};
-use crate::copy::{self, CopyThreads, Direction, MappingType, Routine};
+use crate::copy::{self, CopyThreads, Direction, MappingType, Routine, Threads};
 use crate::memory::{Buffer, Error};
 use crate::opencl::{ClError, Event, Placement, Queue};
 
@@ -13,7 +13,7 @@ pub const BLOCK_BYTES: usize = 4 << 20;
 /// Below this, the calls for a step cost more than its copy.
 pub const LEAST_STEP: usize = 1 << 20;
 /// What one thread copies at a time.
-const PIECE: usize = 256 << 10;
+const PIECE: usize = 128 << 10;
 /// The first and the last step overlap nothing, so there should be many.
 const LEAST_STEPS: usize = 16;
 /// With fewer slots, shorter steps keep both stages busier.
@@ -83,7 +83,7 @@ impl Ring {
     pub unsafe fn transfer(
         &self,
         direction: Direction,
-        (host, threads): (Rows, usize),
+        (host, threads): (Rows, Threads),
         start_dma: impl Fn(Band, *mut u8) -> Result<Event<'static>, ClError>,
     ) -> Result<Vec<Event<'static>>, ClError> {
         let (capacity, [row_bytes, rows, slices]) = (self.blocks.len() * BLOCK_BYTES, host.region);
