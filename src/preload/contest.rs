@@ -128,6 +128,9 @@ impl Contest {
             let way = if scores.timings[way] <= scores.timings[holder] { way } else { holder };
             return Turn { way: WAYS[way], is_long_shot: true };
         }
+        if let Some(way) = challengers().find(|&way| scores.is_undecided(way, holder)) {
+            return Turn { way: WAYS[way], is_long_shot: true };
+        }
         let next = challengers()
             .find(|&way| way > scores.last_challenger)
             .or_else(|| challengers().next());
@@ -159,7 +162,8 @@ impl Contest {
         let lost_ns = if way == winner { 0.0 } else { (ns - least_ns).max(ns / 4.0) + timing_ns };
         let earned_ns = TRIAL_SHARE * (least_ns + scores.cost(winner) * scores.granted_bytes);
         scores.credit_ns = (scores.credit_ns + earned_ns - lost_ns).min(0.0);
-        let is_known = scores.timings[winner] >= REMEMBERED as u32;
+        let is_known =
+            scores.timings[winner] >= REMEMBERED as u32 && !scores.is_undecided(way, winner);
         scores.granted_bytes = if is_known {
             (REST * timing_ns / scores.cost(winner)).min(8.0 * REST * bytes)
         } else {
@@ -181,6 +185,13 @@ impl Scores {
     fn score(&self, way: usize) -> f32 {
         let margin = if self.is_short { SHORT_MARGIN } else { MARGIN };
         self.cost(way) * if way == 0 { 1.0 } else { margin }
+    }
+
+    /// A way's first calls find its threads asleep and its buffers cold, so one that is close gets some more.
+    fn is_undecided(&self, way: usize, holder: usize) -> bool {
+        way != 0
+            && self.timings[way] < REMEMBERED as u32
+            && self.cost(way) < HOPELESS * self.cost(holder)
     }
 
     fn winner(&self, holder: usize) -> usize {

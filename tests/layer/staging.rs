@@ -66,7 +66,7 @@ fn the_runtime_keeps_its_own_way_where_staging_is_slower_or_fails() {
     ] {
         for style in ["blocking", "queued"] {
             let report = boost_on(
-                StandIn::generic().set("FAULTS", faults),
+                StandIn::generic().set("PAGEABLE_RATE", 1e9).set("FAULTS", faults),
                 &format!("{style} 40 1024 1024"),
             );
             assert!(boosted(&report).iter().all(|&it| it <= 2), "{report:#}");
