@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64};
 
 use super::rules::require;
 use crate::copy::clock;
@@ -21,6 +21,8 @@ const LEAST_RACED_BYTES: u64 = 32 << 20;
 /// What pinning a block takes on NVIDIA's driver. The first is staked once the runtime's own way has
 /// taken twice that, and the others are paid for from half of what has been saved.
 const BLOCK_NS: f32 = 3e6;
+/// The runtime's first transfers pay for its own setting up.
+const OWN_TIMINGS_FIRST: u32 = 3;
 /// Enough of a long transfer to show a way's rate.
 const TRIAL_BYTES: usize = 8 << 20;
 
@@ -30,7 +32,15 @@ static DEVICES: PerProcess<BTreeMap<usize, Known>> = PerProcess::new();
 struct Known {
     account: Arc<Account>,
     /// By the call's name, whether it blocks, and the power of two of its size.
-    contests: BTreeMap<(&'static str, bool, u32), Arc<Contest>>,
+    kinds: BTreeMap<(&'static str, bool, u32), Arc<Kind>>,
+}
+
+struct Kind {
+    contest: Contest,
+    own_timings: AtomicU32,
+    /// The bits of the least that the runtime's way has cost. A later trial finds its buffers cold, so a
+    /// saving that was worked out from those would be too large.
+    least_own_cost: AtomicU32,
 }
 
 #[derive(Default)]
@@ -45,7 +55,7 @@ struct Account {
 /// One transfer's part in the race.
 pub struct Race {
     account: Arc<Account>,
-    contest: Arc<Contest>,
+    kind: Arc<Kind>,
     len: usize,
     /// Staging has won, and need not be timed this time.
     is_settled: bool,
@@ -61,21 +71,24 @@ impl Race {
     ) -> Result<Self, PassedOn> {
         let mut devices = DEVICES.lock();
         let known = devices.entry(device).or_default();
-        let contest = Arc::clone(
-            known
-                .contests
-                .entry((name, blocks, len.max(1).ilog2()))
-                .or_insert_with(|| Arc::new(Contest::new())),
-        );
+        let new = || {
+            Arc::new(Kind {
+                contest: Contest::new(),
+                own_timings: AtomicU32::new(0),
+                least_own_cost: AtomicU32::new(u32::MAX),
+            })
+        };
+        let kind =
+            Arc::clone(known.kinds.entry((name, blocks, len.max(1).ilog2())).or_insert_with(new));
         let (account, is_forced) = (Arc::clone(&known.account), SETTINGS.boost_from.is_some());
         let offered_bytes = account.offered_bytes.fetch_add(len as u64, Relaxed) + len as u64;
         require(!account.has_failed.load(Relaxed), PassedOn::Failed)?;
         require(is_forced || offered_bytes >= LEAST_RACED_BYTES, PassedOn::TooFew)?;
-        let settled = if is_forced { Some(Way::Direct) } else { contest.settled(len) };
+        let settled = if is_forced { Some(Way::Direct) } else { kind.contest.settled(len) };
         require(settled != Some(Way::Own), PassedOn::NoSlower)?;
         // Measured on an H100: one more small command, or two and a user event.
         let overhead_ns = if blocks { 15_000 } else { 100_000 };
-        Ok(Self { account, contest, len, is_settled: settled.is_some(), overhead_ns })
+        Ok(Self { account, kind, len, is_settled: settled.is_some(), overhead_ns })
     }
 
     /// `make` moves some of the transfer's equal units, and may be asked again for the runtime's way if
@@ -94,7 +107,7 @@ impl Race {
                 [true, self.can_stage(stager, (units - done) * unit_bytes), false, false];
             let Turn { mut way, is_long_shot } = match self.is_settled && is_allowed[1] {
                 true => Turn { way: Way::Direct, is_long_shot: false },
-                false => self.contest.turn(Choices { is_allowed, is_own_costly: false }),
+                false => self.kind.contest.turn(Choices { is_allowed, is_own_costly: false }),
             };
             let trial_units = TRIAL_BYTES.div_ceil(unit_bytes);
             let part = done..if is_long_shot && units - done >= 4 * trial_units {
@@ -122,29 +135,43 @@ impl Race {
         }
         if let Some(recorder) = SETTINGS.recorder.filter(|_| staged > 0) {
             let taken_ns = clock::now_ns().saturating_sub(begun_ns) + self.overhead_ns;
-            recorder.opencl_gain(self.contest.own_cost() * self.len as f32, taken_ns);
+            recorder.opencl_gain(self.own_cost() * self.len as f32, taken_ns);
         }
         Some(require(2 * staged >= units, why))
     }
 
+    /// In nanoseconds a byte, or 0 if it has not been timed.
+    fn own_cost(&self) -> f32 {
+        Some(f32::from_bits(self.kind.least_own_cost.load(Relaxed)))
+            .filter(|it| it.is_finite())
+            .unwrap_or(0.0)
+    }
+
     fn record(&self, way: Way, bytes: usize, mut ns: u64) {
-        if way == Way::Direct {
+        if way == Way::Own {
+            self.kind.own_timings.fetch_add(1, Relaxed);
+            self.kind.least_own_cost.fetch_min((ns as f32 / bytes as f32).to_bits(), Relaxed);
+        } else {
             ns += self.overhead_ns * bytes as u64 / self.len as u64;
-            let saved_ns = self.contest.own_cost() * bytes as f32 - ns as f32;
+            let saved_ns = self.own_cost() * bytes as f32 - ns as f32;
             self.account.balance_ns.fetch_add((saved_ns / 2.0) as i64, Relaxed);
         }
         if !self.is_settled {
-            self.contest.record(way, bytes, ns as f32, self.overhead_ns as f32);
+            self.kind.contest.record(way, bytes, ns as f32, self.overhead_ns as f32);
         }
     }
 
     /// Pins what is wanted for `bytes` more, and can be afforded.
     fn can_stage(&self, stager: &mut Stager, bytes: usize) -> bool {
         let (account, own_cost, is_forced) =
-            (&self.account, self.contest.own_cost(), SETTINGS.boost_from.is_some());
+            (&self.account, self.own_cost(), SETTINGS.boost_from.is_some());
         let is_due =
             is_forced || own_cost * account.offered_bytes.load(Relaxed) as f32 >= 2.0 * BLOCK_NS;
-        if account.has_failed.load(Relaxed) || !is_due && !account.has_staked.load(Relaxed) {
+        let is_own_known = is_forced || self.kind.own_timings.load(Relaxed) >= OWN_TIMINGS_FIRST;
+        if account.has_failed.load(Relaxed)
+            || !is_own_known
+            || !is_due && !account.has_staked.load(Relaxed)
+        {
             return false;
         }
         let mut is_stake = !account.has_staked.swap(true, Relaxed);
@@ -152,8 +179,11 @@ impl Race {
             return true;
         }
         // If staging is winning, it is likely to halve the time of these bytes too.
-        let coming_ns =
-            if self.contest.is_held_by_program() { 0.0 } else { own_cost * bytes as f32 / 4.0 };
+        let coming_ns = if self.kind.contest.is_held_by_program() {
+            0.0
+        } else {
+            own_cost * bytes as f32 / 4.0
+        };
         let is_affordable =
             || is_forced || account.balance_ns.load(Relaxed) as f32 + coming_ns >= BLOCK_NS;
         while stager.ring.blocks() < Ring::blocks_for(bytes) && (is_stake || is_affordable()) {
