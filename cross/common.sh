@@ -22,13 +22,16 @@ choose_arch() {
     case $1 in
     armv7) triple=armv7-unknown-linux-gnueabihf debian_arch=armhf oldest_glibc=2.15 ;;
     aarch64) triple=aarch64-unknown-linux-gnu debian_arch=arm64 oldest_glibc=2.17 ;;
-    *) fail 2 "socmem cannot be built for ${1@Q}: choose armv7 or aarch64" ;;
+    x86_64) triple=x86_64-unknown-linux-gnu debian_arch=amd64 oldest_glibc=2.17 ;;
+    *) fail 2 "socmem cannot be built for ${1@Q}: choose armv7, aarch64 or x86_64" ;;
     esac
     export SOCMEM_ARCH=$1
     release_dir=$target_dir/$triple/release
     debian_sysroot=$cache/debian-rust-$1
 }
 choose_arch "${SOCMEM_ARCH:-armv7}"
+
+socmem_version() { sed -n 's/^version = "\(.*\)"/\1/p' "$root/Cargo.toml"; }
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi

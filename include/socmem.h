@@ -50,7 +50,7 @@ typedef struct socmem_stager socmem_stager;
 /* One line on this thread's latest error, or "". It is valid until the thread's next error. */
 const char *socmem_last_error(void);
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 const char *socmem_version(void);
 
 /* Completes this thread's earlier loads and stores before any later one, as a device sees them.
@@ -66,6 +66,11 @@ int socmem_copy_from(void *data, const void *mapped, size_t len);
 
 /* --- Buffers -------------------------------------------------------------------------------- */
 
+/* Opens a device or a file with no configuration, and holds its lock. `path` is "/dev/udmabuf0",
+ * "/dev/uio0", "/dev/uio0:MAP", "uio:NAME", "/dev/mem:ADDRESS+SIZE", a file, or "PATH:OFFSET+SIZE".
+ * With a null `mapping`, a u-dma-buf takes unaligned accesses and needs no cache sync. */
+int socmem_open(const char *path, const char *mapping, socmem_buffer **buffer);
+
 /* Opens a [[region]] and holds its lock. A null `config` means /etc/socmem/socmem.toml. A null
  * `mapping` means the region's first that can be handed to a device. */
 int socmem_open_region(const char *config, const char *name, const char *mapping,
@@ -76,7 +81,7 @@ int socmem_open_region_read_only(const char *config, const char *name, const cha
                                  socmem_buffer **buffer);
 
 /* Allocates with CL_MEM_ALLOC_HOST_PTR in the queue's context, and maps the result. On the
- * vendor's runtime, this call and the next take a write-combined view where they can. */
+ * vendor's runtime, this call and the next take a write-combined mapping where they can. */
 int socmem_allocate_shared(struct _cl_command_queue *queue, size_t len, socmem_buffer **buffer);
 
 /* Retains and maps your own cl_mem. */

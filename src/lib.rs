@@ -1,13 +1,13 @@
 //! Shared ARM/FPGA buffers, and the fastest way into and out of them.
 //!
-//! A [`Buffer`] is a configured region, an OpenCL buffer or a mapping of your own. The host works in
+//! A [`Buffer`] is a device, a configured region, an OpenCL buffer or a mapping of your own. The host works in
 //! it through a pointer, or copies by the best routine for its [`MappingType`]. It shares a range by
 //! a sync, or hands all of it over as a [`DeviceBuffer`]. A [`Stager`] moves heap data to and from a device behind a link.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), socmem::Error> {
 //! let mut frame = vec![7; 4096];
-//! let mut buffer = socmem::Buffer::open_region(None, "ddr-share", None)?;
+//! let mut buffer = socmem::Buffer::open("/dev/udmabuf0", None)?;
 //! buffer.write(0, &frame)?;
 //! let on_device = buffer.hand_over()?;
 //! println!("start the design at {:x?}, and wait for it", on_device.physical_address());
@@ -55,7 +55,7 @@ pub fn barrier() {
     copy::barrier();
 }
 
-/// The library's version, such as `0.1.0`.
+/// The library's version, such as `0.2.0`.
 pub fn version() -> &'static str {
     env!("CARGO_PKG_VERSION")
 }
@@ -65,13 +65,6 @@ pub fn version() -> &'static str {
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
     cli::main()
-}
-
-/// What the man page and the completions are made from. Not part of the library's interface.
-#[cfg(feature = "command")]
-#[doc(hidden)]
-pub fn command_line() -> clap::Command {
-    <cli::Cli as clap::CommandFactory>::command()
 }
 
 /// Property tests draw the same cases on every run, so that CI fails only for a change.

@@ -182,7 +182,7 @@ fn a_file_that_is_no_configuration_is_named_as_such() {
 
 #[test]
 fn the_manuals_example_is_valid() {
-    let page = include_str!("../docs/configuration.md");
+    let page = include_str!("../docs/reference.md");
     let example = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     assert!(in_effect(example).contains("[[region]]"));
 }

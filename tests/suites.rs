@@ -46,7 +46,7 @@ fn local_checks_every_variant_and_counts_499_operations_a_float() {
 fn a_device_without_channels_runs_merged_and_skips_the_rest() {
     let record = json(&mut Sandbox::new().socmem("bench channels --size 64K --time 20s"), 0);
     assert_eq!(distinct(&record, "", "method status"), ["channel skipped", "merged ok"]);
-    assert_reasons(&record, "status=skipped", &["no vendor channels"]);
+    assert_reasons(&record, "status=skipped", &["no channels"]);
 }
 
 #[test]

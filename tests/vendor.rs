@@ -1,4 +1,4 @@
-//! The vendor's runtime, as a stand-in plays it.
+//! Altera's runtime, as a stand-in plays it.
 
 mod common;
 mod stand_in;

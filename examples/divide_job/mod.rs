@@ -50,7 +50,7 @@ impl Job {
             },
             None => Program::create_from_source(context, SOURCE),
         }?;
-        // `Program::build` also makes a call that the vendor's OpenCL 1.0 lacks.
+        // `Program::build` also makes a call that Altera's OpenCL 1.0 lacks.
         build_program(program.get(), context.devices(), c"", None, std::ptr::null_mut())
             .map_err(ClError)?;
         Ok(Self {
@@ -67,7 +67,7 @@ impl Job {
         // An FPGA's image demands a size of group. The source above leaves it open, and gives zeros.
         let group = self.kernel.get_compile_work_group_size(self.queue.device()?)?;
         let group = if group[0] == 0 { null() } else { group.as_ptr() };
-        // SAFETY: the arguments have the kernel's types, and the caller vouches for the buffers.
+        // SAFETY: the arguments have the kernel's types, and the caller guarantees the buffers.
         unsafe {
             self.kernel.set_arg(0, &input)?;
             self.kernel.set_arg(1, &output)?;

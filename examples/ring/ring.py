@@ -25,7 +25,7 @@ def frame_at(ring: socmem.Buffer, offset: int) -> Any:
     ring.sync_for_cpu(offset, FRAME_BYTES)
     if ring.mapping_type == "cached":
         return ring.array(dtype="uint32", shape=(HEIGHT, WIDTH), offset=offset)
-    # numpy would crawl in uncached memory, or end with SIGBUS, so there it gets a copy.
+    # numpy would be slow in uncached memory, or end with SIGBUS, so there it gets a copy.
     frame = numpy.empty((HEIGHT, WIDTH), "uint32")
     ring.read_into(frame, offset)
     return frame

@@ -1,11 +1,11 @@
 """Shared ARM/FPGA memory as numpy arrays, with tuned copies, cache syncs and waits.
 
-with socmem.open_region("frames") as frames:
+with socmem.open("/dev/udmabuf0", mapping="cached") as frames:
     image = frames.array(dtype="uint8", shape=(1080, 1920, 4))
     frames.sync_for_cpu(0, image.nbytes)
 """
 
-from ._buffer import Buffer, open_region
+from ._buffer import Buffer, open_path as _open_path, open_region
 from ._errors import (
     AlignmentWarning,
     BusyError,
@@ -19,6 +19,9 @@ from ._errors import (
     WaitTimeoutError,
 )
 from ._library import barrier, version
+
+# Not in __all__, since `from socmem import *` must leave Python's own open alone.
+open = _open_path
 
 __all__ = [
     "AlignmentWarning",

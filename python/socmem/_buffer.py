@@ -6,7 +6,7 @@ import os
 import platform
 import time
 import warnings
-from ctypes import c_int, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import PurePath
 from typing import Any, Optional, Sequence, Union
 
@@ -25,9 +25,32 @@ _MAPPING_TYPES = ("cached", "write-combined", "strongly-ordered")
 _SLICE_MS = 100
 
 
+_Path = Union[str, bytes, PurePath]
+
+
+def _c_string(text: Optional[_Path]) -> Optional[bytes]:
+    if text is None:
+        return None
+    # Before Python 3.6, fsencode takes no PurePath.
+    encoded = os.fsencode(str(text) if isinstance(text, PurePath) else text)
+    if b"\0" in encoded:
+        raise InvalidArgumentError("a name or a path cannot hold a NUL character")
+    return encoded
+
+
+def open_path(path: _Path, mapping: Optional[str] = None) -> "Buffer":
+    """Opens a device or a file for reading and writing, with no configuration, and holds its lock.
+
+    `path` is "/dev/udmabuf0", "/dev/uio0", "/dev/uio0:MAP", "uio:NAME", "/dev/mem:ADDRESS+SIZE", a
+    file, or "PATH:OFFSET+SIZE". With no `mapping`, a u-dma-buf gets one that is safe for numpy and
+    needs no cache sync. "cached" is faster to read, and needs the syncs.
+    """
+    return Buffer(Handle("open", _c_string(path), _c_string(mapping)), read_only=False)
+
+
 def open_region(
     name: str,
-    config: Union[str, PurePath, None] = None,
+    config: Optional[_Path] = None,
     mapping: Optional[str] = None,
     read_only: bool = False,
 ) -> "Buffer":
@@ -36,11 +59,8 @@ def open_region(
     With no `mapping`, it takes the region's first that a device can use. It holds the region's
     lock, unless it is `read_only`: then it opens beside any other user, and cannot be written.
     """
-    texts = [None if text is None else os.fsencode(str(text)) for text in (config, name, mapping)]
-    if any(text and b"\0" in text for text in texts):
-        raise InvalidArgumentError("a name or a path cannot hold a NUL character")
     function = "open_region_read_only" if read_only else "open_region"
-    return Buffer(Handle().open(function, *texts), read_only)
+    return Buffer(Handle(function, *map(_c_string, (config, name, mapping))), read_only)
 
 
 class _Bytes:
@@ -83,6 +103,18 @@ class Buffer:
         except IndexError:
             raise ClosedError("this buffer is closed; open the region again") from None
 
+    def _call(self, function: str, *arguments: Any) -> None:
+        handle = self._handle
+        try:
+            call(function, handle.pointer, *arguments)
+        finally:
+            del handle
+
+    def _ask(self, function: str, kind: Any, *arguments: Any) -> int:
+        answer = kind()
+        self._call(function, *(*arguments, byref(answer)))
+        return int(answer.value)
+
     def close(self) -> None:
         """Ends this buffer's use. Its mapping and its lock go when its last array does."""
         self._handles.clear()
@@ -95,20 +127,20 @@ class Buffer:
 
     def __len__(self) -> int:
         """The size in bytes."""
-        return self._handle.ask("len", c_size_t)
+        return self._ask("len", c_size_t)
 
     @property
     def physical_address(self) -> Optional[int]:
         """The address that the FPGA reaches it at. A file, or an unknown device, has none."""
         try:
-            return self._handle.ask("physical_address", c_uint64)
+            return self._ask("physical_address", c_uint64)
         except RefusedError:
             return None
 
     @property
     def mapping_type(self) -> str:
         """Either "cached", "write-combined" or "strongly-ordered": the strictest that it may be."""
-        return _MAPPING_TYPES[self._handle.ask("mapping_type", c_int)]
+        return _MAPPING_TYPES[self._ask("mapping_type", c_int)]
 
     def array(
         self, dtype: Any = "uint8", shape: Union[int, Sequence[int], None] = None, offset: int = 0
@@ -120,7 +152,7 @@ class Buffer:
         """
         import numpy
 
-        handle, total, kind = self._handle, len(self), numpy.dtype(dtype)
+        total, kind = len(self), numpy.dtype(dtype)
         if kind.hasobject or not kind.itemsize:
             raise InvalidArgumentError("an array of {} cannot lie in shared memory".format(kind))
         start = size("the offset", offset).value
@@ -137,12 +169,13 @@ class Buffer:
         if is_arm and self.mapping_type == "strongly-ordered":
             message = (
                 "this mapping may be strongly ordered, where numpy's unaligned accesses end the "
-                "program with SIGBUS; copy with read_into and write, or use a cached u-dma-buf"
+                "program with SIGBUS; copy with read_into and write, or name another mapping"
             )
             warnings.warn(message, AlignmentWarning, stacklevel=2)
-        address = handle.ask("data", c_void_p) + start
-        whole = numpy.asarray(_Bytes(handle, address, length, self._read_only))
-        return whole.view(kind).reshape(sides)
+        place = self._ask("data", c_void_p) + start, length, self._read_only
+        # A type such as "3u1" adds sides of its own.
+        sides += kind.shape
+        return numpy.asarray(_Bytes(self._handle, *place)).view(kind.base).reshape(sides)
 
     def read_into(self, target: Any, offset: int = 0) -> None:
         """Fills an array, or any writable buffer, from `offset`, by the tuned copy."""
@@ -157,24 +190,24 @@ class Buffer:
 
     def _copy(self, function: str, view: memoryview, offset: int) -> None:
         place, length = size("the offset", offset), c_size_t(view.nbytes)
-        call(function, self._handle, place, address_of(view), length)
+        self._call(function, place, address_of(view), length)
 
     def load(self, offset: int, width: int = 4) -> int:
         """Reads the aligned, unsigned word of 1, 2, 4 or 8 bytes at `offset`."""
-        return self._handle.ask("load", c_uint64, size("the offset", offset), size("width", width))
+        return self._ask("load", c_uint64, size("the offset", offset), size("width", width))
 
     def store(self, offset: int, value: int, width: int = 4) -> None:
         """Writes such a word, in one access. It keeps the low bytes of `value`."""
         place, bits = size("the offset", offset), long_word("the value", value)
-        call("store", self._handle, place, size("width", width), bits)
+        self._call("store", place, size("width", width), bits)
 
     def sync_for_device(self, offset: int, length: int) -> None:
         """Lets the device see what you wrote there. A multiple of 64 suits `offset` on any chip."""
-        call("sync_for_device", self._handle, size("the offset", offset), size("length", length))
+        self._call("sync_for_device", size("the offset", offset), size("length", length))
 
     def sync_for_cpu(self, offset: int, length: int) -> None:
         """Lets you see what the device wrote there. It may drop writes that were not synced."""
-        call("sync_for_cpu", self._handle, size("the offset", offset), size("length", length))
+        self._call("sync_for_cpu", size("the offset", offset), size("length", length))
 
     def wait(self, offset: int, mask: int, value: int, timeout_ms: int) -> None:
         """Waits until `word & mask == value`, for the 32-bit word at `offset`, which it syncs."""
@@ -196,7 +229,7 @@ class Buffer:
             left_ms = max(0, round((deadline - time.monotonic()) * 1000))
             try:
                 slice_ms = count("the timeout", min(left_ms, _SLICE_MS))
-                call(function, self._handle, *(*arguments, slice_ms))
+                self._call(function, *(*arguments, slice_ms))
                 return True
             except WaitTimeoutError:
                 if left_ms <= _SLICE_MS:
@@ -204,11 +237,11 @@ class Buffer:
 
     def set_threads(self, threads: int) -> None:
         """Lets large copies use that many threads. No other thread may be using it."""
-        call("set_threads", self._handle, count("threads", threads))
+        self._call("set_threads", count("threads", threads))
 
     def tune(self, length: int, budget_ms: int = 100) -> None:
         """Learns now what the first copies of `length` bytes would. No other thread may use it.
 
         THIS OVERWRITES THE FIRST `length` BYTES.
         """
-        call("tune", self._handle, size("length", length), count("the budget", budget_ms))
+        self._call("tune", size("length", length), count("the budget", budget_ms))

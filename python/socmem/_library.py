@@ -48,24 +48,19 @@ def long_word(what: str, value: int) -> Any:
 
 
 class Handle:
-    """An open buffer. It closes once no array, call or `Buffer` refers to it."""
+    """An open buffer. It closes once no array, call or `Buffer` refers to it.
 
-    def __init__(self) -> None:
-        self._as_parameter_ = c_void_p()
+    A traceback keeps the variables of every function that it passed, so none may be left holding one.
+    """
+
+    def __init__(self, function: str, *arguments: Any) -> None:
+        self.pointer = c_void_p()
         # The module's own names may be gone by the time that Python ends.
         self._close = _library.socmem_close
+        call(function, *(*arguments, ctypes.byref(self.pointer)))
 
     def __del__(self) -> None:
-        self._close(self._as_parameter_)
-
-    def open(self, function: str, *arguments: Any) -> "Handle":
-        call(function, *(*arguments, ctypes.byref(self._as_parameter_)))
-        return self
-
-    def ask(self, function: str, kind: Any, *arguments: Any) -> int:
-        answer = kind()
-        call(function, self, *(*arguments, ctypes.byref(answer)))
-        return int(answer.value)
+        self._close(self.pointer)
 
 
 class _PyBuffer(ctypes.Structure):
@@ -89,5 +84,5 @@ def barrier() -> None:
 
 
 def version() -> str:
-    """The library's version, such as "0.1.0"."""
+    """The library's version, such as "0.2.0"."""
     return str(_library.socmem_version().decode())

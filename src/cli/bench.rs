@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::fail_on::FailOnArgs;
+use super::memory_paths::add_regions_for_paths;
 use super::output::OutputArgs;
 use super::progress::Progress;
 use super::request::RequestArgs;
@@ -22,12 +23,15 @@ use crate::units;
 pub struct Args {
     #[command(flatten)]
     request: RequestArgs,
+    /// Also measure writes to a path in --memory. THIS OVERWRITES WHAT IS THERE
+    #[arg(long, conflicts_with = "read_only")]
+    scratch: bool,
     /// Measure exactly the cases of this earlier run, saved with --format json
     #[arg(long, value_name = "FILE")]
     like: Option<PathBuf>,
     #[command(flatten)]
     fail_on: FailOnArgs,
-    /// The OpenCL library [default: the vendor's if found, else the system's]
+    /// The OpenCL library [default: Altera's if found, else the system's]
     #[arg(long, value_name = "PATH")]
     opencl_library: Option<PathBuf>,
     /// A compiled kernel image, such as an .aocx; may be given several times
@@ -63,7 +67,8 @@ pub fn run(args: Args) -> Outcome {
     }
     let like = args.like.as_deref().map(stored::read_record).transpose();
     let like = like.map_err(Failure::bad_input)?.map(Arc::new);
-    let request = Request { like, ..args.request.into() };
+    let mut request = Request { like, ..args.request.into() };
+    add_regions_for_paths(&mut request, &mut config, args.scratch)?;
     request.check(&config).map_err(Failure::bad_input)?;
     args.output.check()?;
 

@@ -14,7 +14,7 @@ const AWK_PROGRAM: &str = include_str!("../../board/shared-mapping.awk");
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The vendor driver's source: the folder with aclsoc.c
+    /// The source of Altera's driver: the folder with aclsoc.c
     dir: PathBuf,
     /// The board's kernel tree, configured and built [default: $KDIR, or this machine's]
     #[arg(long, value_name = "KDIR")]

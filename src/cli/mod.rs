@@ -4,13 +4,18 @@
 
 mod analyze;
 mod bench;
+mod build_aocx;
 mod cancel;
 mod check_config;
 mod compare;
 mod doctor;
 mod fail_on;
 mod fix_driver;
+#[cfg(test)]
+mod generated;
 mod history;
+mod manual;
+mod memory_paths;
 mod output;
 mod pin;
 mod progress;
@@ -41,18 +46,18 @@ use crate::system::vendor;
 
 #[derive(Parser)]
 #[command(version, about, arg_required_else_help = true)]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Measure here, with no daemon
+    /// Measure shared memory, race memcpy against zero-copy, and name what is slow
     Bench(bench::Args),
     /// Run your own program unchanged, and report on stderr where its time went
     Trace(trace::Args),
-    /// Run your own program with its transfers taken by the fastest path
+    /// Run your own program unchanged, with faster copies and no SIGBUS from unaligned accesses
     Boost(trace::BoostArgs),
     /// Check the set-up of this machine or of a saved tree; measures nothing
     Doctor(doctor::Args),
@@ -60,6 +65,8 @@ enum Command {
     Analyze(analyze::Args),
     /// Rebuild Altera's Cyclone V driver so that it maps buffers write-combined
     FixDriver(fix_driver::Args),
+    /// Compile socmem's kernels into FPGA images, on a PC with Altera's compiler
+    BuildAocx(build_aocx::Args),
     /// Compare two runs, by id, label or file
     Compare(compare::Args),
     /// Print a stored run in any format
@@ -80,6 +87,8 @@ enum Command {
     Unpin(pin::Args),
     /// Validate a configuration, and print it as it takes effect
     CheckConfig(check_config::Args),
+    /// Print a page of the manual
+    Manual(manual::Args),
     /// For the service's start: prints Altera's runtime, board package and driver, or fails
     #[command(hide = true)]
     FindRuntime,
@@ -162,6 +171,8 @@ fn dispatch(command: Command) -> Outcome {
         Command::Doctor(args) => doctor::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::FixDriver(args) => fix_driver::run(args),
+        Command::BuildAocx(args) => build_aocx::run(args),
+        Command::Manual(args) => manual::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Show(args) => show::run(args),
         Command::Serve(args) => serve::run(args),

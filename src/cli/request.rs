@@ -12,7 +12,11 @@ pub struct RequestArgs {
     #[arg(value_name = "SUITE", value_delimiter = ',')]
     suites: Vec<String>,
     /// heap, memfd, cl-device, cl-shared or a region's name [default: all]
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    ///
+    /// bench also takes a path, which it only reads unless --scratch is given: /dev/udmabuf0,
+    /// /dev/uio0, /dev/uio0:MAP, uio:NAME, /dev/mem:ADDRESS+SIZE, a file, or PATH:OFFSET+SIZE for
+    /// another driver's device.
+    #[arg(long, value_name = "NAME|PATH", value_delimiter = ',')]
     memory: Vec<String>,
     /// Sizes to measure, like 64K,4MiB [default: the powers of four that fit]
     #[arg(long, value_name = "SIZE", value_delimiter = ',', value_parser = units::parse_size)]

@@ -1,6 +1,6 @@
-//! `cma-too-small`: the vendor's driver takes every shared buffer from the kernel's CMA pool.
+//! `cma-too-small`: Altera's driver takes every shared buffer from the kernel's CMA pool.
 
-use crate::installed::{BOARD_MANUAL, manual};
+use crate::installed::BOARD_MANUAL;
 use crate::report::{Finding, Id, Severity};
 use crate::system::{DmaBuffer, Fix, Span, System, span};
 use crate::units::{self, MIB};
@@ -111,11 +111,11 @@ fn remedy(system: &System, wanted: u64) -> String {
              with cma={}M in its place ({}).",
             units::size(asked),
             (asked / 2).min(surely_fits(system)).div_ceil(4 * MIB) * 4,
-            manual(BOARD_MANUAL, system.chip())
+            BOARD_MANUAL
         ),
         _ => format!(
             "Boot with cma={mib}M on the kernel's command line ({}).",
-            manual(BOARD_MANUAL, system.chip())
+            BOARD_MANUAL
         ),
     };
     format!("{advice}{caveat}{}", node.unwrap_or_default())

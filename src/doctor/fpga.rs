@@ -17,20 +17,20 @@ pub fn not_configured(
 ) -> Option<Finding> {
     let mut fpga_side =
         config.regions.iter().filter(|it| region::is_behind_bridge(it, system)).peekable();
-    let is_vouched = match fpga_side.peek() {
+    let is_assumed = match fpga_side.peek() {
         Some(_) => fpga_side.all(|region| region.assume_fpga_configured),
         None => config.opencl.assume_fpga_configured,
     };
-    let state = system.fpga(is_vouched).filter(|state| !state.is_on);
+    let state = system.fpga(is_assumed).filter(|state| !state.is_on);
     let by_kernel = state.as_ref().map(|it| format!("{} is {:?}.", it.file, it.value));
-    let vouch = "add this to the configuration, under [opencl] and under each [[region]] \
+    let assume = "add this to the configuration, under [opencl] and under each [[region]] \
                  behind a bridge:\n  \
                  assume_fpga_configured = true";
     let (summary, evidence, remedy) = match registers {
         Some(read) if read.fpga_is_configured() => (
             "the FPGA holds a design that the kernel has not noticed, so socmem leaves it alone",
             format!("The chip says that the FPGA is in user mode, but {}", by_kernel?),
-            format!("For as long as that design is loaded, {vouch}"),
+            format!("For as long as that design is loaded, {assume}"),
         ),
         Some(read) => (
             "the FPGA holds no design, so an access to it can hang the board",
@@ -42,7 +42,7 @@ pub fn not_configured(
              skipped",
             format!("{} The kernel does not notice a design that JTAG loads.", by_kernel?),
             format!(
-                "{}\nIf you are sure that a design is loaded{}, {vouch}",
+                "{}\nIf you are sure that a design is loaded{}, {assume}",
                 how_to_load(system),
                 system
                     .chip()

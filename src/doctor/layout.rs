@@ -1,12 +1,11 @@
 //! `memory-layout`: one DDR or two, and who owns which range.
 
-use super::placement::IF_UNUSED;
 use super::plan::Plan;
-use super::snippets;
-use crate::config::{Config, Region};
-use crate::memory::region::{self, Purpose, Refusal, RegionError};
-use crate::report::{Finding, Id, Severity};
-use crate::system::{DmaBuffer, Layout, Owner, Reserved, Span, System, span};
+use crate::config::Config;
+use crate::memory::region;
+use crate::memory::region::by_path::{self, Readable};
+use crate::report::{Finding, Id, Severity, measure};
+use crate::system::{Layout, Owner, Reserved, Span, System, span};
 use crate::units;
 
 const MOST_RANGES: usize = 40;
@@ -38,7 +37,7 @@ pub fn in_full(plan: &Plan, config: &Config) -> Finding {
     }));
     let uio = system.uio_devices().into_iter().take(MOST_RANGES);
     lines.extend(uio.map(|device| format!("UIO has {device}.")));
-    let remedies = [how_to_set_the_ceiling(system, config), Some(&first_region(plan, config))]
+    let remedies = [how_to_set_the_ceiling(system, config), Some(&next_step(plan, config))]
         .into_iter()
         .flatten()
         .collect::<Vec<&str>>()
@@ -46,12 +45,14 @@ pub fn in_full(plan: &Plan, config: &Config) -> Finding {
     finding(system, config, lines.join("\n"), remedies)
 }
 
-/// For a run on a board with an FPGA, whose user may suspect a second memory.
-pub fn in_brief(system: &System, config: &Config) -> Option<Finding> {
-    (system.chip().is_some() && !system.layout().ddr.is_empty()).then(|| {
-        let remedy = "socmem doctor shows who owns each range.".to_owned();
-        finding(system, config, machine(system, config), remedy)
-    })
+/// For a run on a board with an FPGA, whose user may suspect a second memory. A run that had no
+/// region also learns which buffers it could have measured.
+pub fn in_brief(system: &System, config: &Config, has_region: bool) -> Option<Finding> {
+    let buffers = if has_region { Vec::new() } else { unconfigured_buffers(system, config) };
+    let is_board = system.chip().is_some() && !system.layout().ddr.is_empty();
+    let remedy = measure::advice(&buffers)
+        .or(is_board.then(|| "socmem doctor shows who owns each range.".to_owned()))?;
+    Some(finding(system, config, machine(system, config), remedy))
 }
 
 fn finding(system: &System, config: &Config, evidence: String, remedy: String) -> Finding {
@@ -186,70 +187,41 @@ fn fpga(system: &System) -> Option<String> {
     ))
 }
 
-/// How to get a region, for a configuration that has none.
-fn first_region(plan: &Plan, config: &Config) -> String {
+/// How to measure the shared memory, or else how to get some.
+fn next_step(plan: &Plan, config: &Config) -> String {
     let system = plan.system;
-    if !config.regions.is_empty() {
-        return "Nothing needs to change here. A region that cannot be used has its own finding."
-            .into();
-    }
-    let how = match (system.dma_buffers().first(), plan.first_region()) {
-        (Some(DmaBuffer { name, .. }), _) => {
-            let region = Region {
-                name: name.clone(),
-                path: format!("/dev/{name}").into(),
-                ..Region::default()
-            };
-            format!(
-                "/dev/{} can be one. {IF_UNUSED}\n{}",
-                name.escape_debug(),
-                snippets::region_table(&region)
-            )
+    let mut steps = Vec::from_iter(measure::advice(&unconfigured_buffers(system, config)));
+    match plan.first_region() {
+        _ if !config.regions.is_empty() => steps.push(
+            "Nothing needs to change here. A region that cannot be used has its own finding.".into(),
+        ),
+        Some(need) if !system.layout().ddr.is_empty() && system.dma_buffers().is_empty() => {
+            steps.push(format!(
+                "The configuration has no [[region]]. You need one only for the daemon to measure a \
+                 fixed range of addresses. {}",
+                plan.fix_in_words(need, None)
+            ));
         }
-        (None, Some(need)) if !system.layout().ddr.is_empty() => plan.fix_in_words(need, None),
-        _ => return "Nothing needs to change: socmem bench works without the layout.".into(),
-    };
-    format!(
-        "The configuration has no [[region]]. You need one only to measure a fixed range of \
-         addresses. {how}{}",
-        largest_uio_map(system).unwrap_or_default()
-    )
+        _ if steps.is_empty() => {
+            steps.push("Nothing needs to change: socmem bench works without the layout.".into());
+        }
+        _ => {}
+    }
+    steps.join("\n")
 }
 
-/// The largest in the DDR or the FPGA is the likeliest to hold data.
-fn largest_uio_map(system: &System) -> Option<String> {
-    let chip = system.chip()?;
-    let mut usable = Vec::new();
-    for device in system.uio_devices() {
-        for map in &device.maps {
-            let (name, path) = (device.node.clone(), format!("/dev/{}", device.node).into());
-            let region = Region { name, path, map: Some(map.index), ..Region::default() };
-            let may_hold_data = map
-                .physical()
-                .is_some_and(|it| it.lies_in(&chip.ddr) || chip.bridge_at(it).is_some());
-            let is_unsafe = |error: RegionError| {
-                use Refusal::*;
-                matches!(
-                    error.refusal,
-                    InSystemRam { .. }
-                        | NotNoMap { .. }
-                        | NotSetAside(_)
-                        | UioOwned { .. }
-                        | NotInDdr { .. }
-                        | InDoubt { .. }
-                )
-            };
-            let scratch = Region { scratch: true, ..region.clone() };
-            let mut verdicts = region::describe(&scratch, Purpose::Benchmark, system).into_iter();
-            if may_hold_data && !verdicts.any(|(_, verdict)| verdict.is_err_and(is_unsafe)) {
-                usable.push((map.len, region));
-            }
+/// What `bench --memory` could measure, and no region names.
+fn unconfigured_buffers(system: &System, config: &Config) -> Vec<Readable> {
+    let mut buffers = by_path::on_this_machine(system);
+    let paths = config.regions.iter().map(|region| {
+        if let (Some(size), Some("/dev/mem")) = (region.size, region.path.to_str()) {
+            return by_path::with_range("/dev/mem", region.address, size);
         }
-    }
-    let (_, region) = usable.into_iter().max_by_key(|&(len, _)| len)?;
-    Some(format!(
-        "\nA UIO map can be a region too, and needs no root. Set its key scratch to true only if it \
-         is memory, not registers, and nothing else uses it.\n{}",
-        snippets::region_table(&region)
-    ))
+        let device = system.node(&region.path).path;
+        let name = device.file_name().unwrap_or_default().to_string_lossy();
+        by_path::with_map(&format!("/dev/{name}"), region.map.unwrap_or(0).into())
+    });
+    let configured = Vec::from_iter(paths);
+    buffers.retain(|it| !configured.contains(&it.path));
+    buffers
 }

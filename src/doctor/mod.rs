@@ -85,7 +85,7 @@ pub fn for_run(system: &System, config: &Config, run: &RunFacts) -> Vec<Finding>
     }
     if run.has_results {
         findings.extend(governor::varies(system).filter(|it| it.severity > Severity::Info));
-        findings.extend(layout::in_brief(system, config));
+        findings.extend(layout::in_brief(system, config, !regions.is_empty()));
     }
     ranked(findings)
 }

@@ -3,18 +3,17 @@
 use super::plan::{Fix, Need, Plan, Subject, why_not_a_node};
 use super::snippets;
 use crate::config::Region;
-use crate::installed::{BOARD_MANUAL, manual};
-use crate::system::{Cells, Span, System, WhyIgnored};
+use crate::installed::BOARD_MANUAL;
+use crate::system::{Cells, Span, WhyIgnored};
 use crate::units::MIB;
 
 /// For memory that Linux lacks and nothing is seen to own.
-pub const IF_UNUSED: &str = "Benchmarks overwrite a region, so they skip it until you set its key \
+const IF_UNUSED: &str = "Benchmarks overwrite a region, so they skip it until you set its key \
     scratch to true. Do that only if you are sure that nothing else uses this memory.";
 
-pub fn apply(source: &str, system: &System) -> String {
-    let page = manual(BOARD_MANUAL, system.chip());
+pub fn apply(source: &str) -> String {
     format!(
-        "Add this to the device tree that the board boots with, and reboot ({page} has the steps):\n{source}"
+        "Add this to the device tree that the board boots with, and reboot ({BOARD_MANUAL} has the steps):\n{source}"
     )
 }
 
@@ -54,7 +53,7 @@ impl Plan<'_> {
             Fix::NoRoom => {
                 return "No free range of this board's DDR is that large. Make it smaller.".into();
             }
-            Fix::Reserve(span) => vec![apply(&self.fragment(need, span), self.system)],
+            Fix::Reserve(span) => vec![apply(&self.fragment(need, span))],
             Fix::CutOff(span) => self.cut_off(need, span),
         };
         if let Subject::Node(node) = need.subject {
@@ -89,7 +88,7 @@ impl Plan<'_> {
             "{} Add this to the kernel's command line, in place of any mem= there, and reboot ({} \
              has the steps):\n  mem={}M",
             why_not_a_node(self.system).unwrap_or_default(),
-            manual(BOARD_MANUAL, self.system.chip()),
+            BOARD_MANUAL,
             (self.cut.unwrap_or(span.start) - start) / MIB
         )];
         if !matches!(need.subject, Subject::Region(_)) && need.now != Some(span) {

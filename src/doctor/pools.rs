@@ -2,7 +2,7 @@
 
 use super::plan::{LARGEST_USUAL_BLOCK, NewBuffer, Plan};
 use super::{placement, snippets};
-use crate::installed::{BOARD_MANUAL, manual};
+use crate::installed::BOARD_MANUAL;
 use crate::report::{Finding, Id, Severity};
 use crate::system::{PoolFault, Reserved, System};
 use crate::units::{self, MIB};
@@ -140,7 +140,7 @@ fn apply(source: &str, system: &System) -> String {
     format!(
         "{}{}",
         if system.lacks_dma_cma() { rebuild } else { "" },
-        placement::apply(source, system)
+        placement::apply(source)
     )
 }
 
@@ -151,15 +151,14 @@ fn without_pools(plan: &Plan) -> Option<String> {
         plan.pools.iter().map(|it| it.0.size).chain(plan.new_buffers.iter().map(|it| it.size));
     Some(format!(
         "On Linux {major}.{minor} u-dma-buf can use only the default pool. {}",
-        enlarge_default_pool(sizes.fold(0, u64::saturating_add), plan.system)
+        enlarge_default_pool(sizes.fold(0, u64::saturating_add))
     ))
 }
 
-pub fn enlarge_default_pool(buffers: u64, system: &System) -> String {
+pub fn enlarge_default_pool(buffers: u64) -> String {
     let blocks = buffers.saturating_add(SPARE_CMA).div_ceil(LARGEST_USUAL_BLOCK);
     format!(
-        "Boot with at least cma={}M on the kernel's command line ({}).",
-        blocks * (LARGEST_USUAL_BLOCK / MIB),
-        manual(BOARD_MANUAL, system.chip())
+        "Boot with at least cma={}M on the kernel's command line ({BOARD_MANUAL}).",
+        blocks * (LARGEST_USUAL_BLOCK / MIB)
     )
 }

@@ -1,4 +1,4 @@
-//! What OpenCL on the FPGA needs: the driver, the vendor's runtime, an image, and a free device.
+//! What OpenCL on the FPGA needs: the driver, Altera's runtime, an image, and a free device.
 
 use std::path::Path;
 
@@ -41,7 +41,7 @@ pub fn image_missing(system: &System, config: &Config) -> Option<Finding> {
         evidence,
         remedy: format!(
             "Copies and transfers are measured without one. For the rest, run `{BUILD_AOCX} \
-             --board NAME` on a PC with the vendor's compiler, and add the .aocx to images, \
+             --board NAME` on a PC with Altera's compiler, and add the .aocx to images, \
              under [opencl] in the configuration."
         ),
     })
@@ -82,7 +82,7 @@ fn driver_missing(
     Some(Finding {
         id: Id::DriverMissing,
         severity: Severity::Warning,
-        summary: format!("the vendor's OpenCL driver {state}, so OpenCL on the FPGA is skipped"),
+        summary: format!("Altera's OpenCL driver {state}, so OpenCL on the FPGA is skipped"),
         evidence: evidence.into(),
         remedy,
     })
@@ -136,7 +136,7 @@ fn runtime_missing(
     config: &Config,
     installed: Option<&Installation>,
 ) -> Option<Finding> {
-    const GET_IT: &str = "Unpack the vendor's Runtime Environment for the Cyclone V SoC in /opt, or \
+    const GET_IT: &str = "Unpack Altera's Runtime Environment for the Cyclone V SoC in /opt, or \
         set INTELFPGAOCLSDKROOT (ALTERAOCLSDKROOT up to 17.0), or name its libalteracl.so as \
         library, under [opencl] in the configuration.";
     let finding = |severity, summary: &str, evidence: String, remedy: &str| {
@@ -149,7 +149,7 @@ fn runtime_missing(
     match installed {
         None if is_needed => finding(
             Severity::Info,
-            "whether the vendor's OpenCL runtime is installed is unknown",
+            "whether Altera's OpenCL runtime is installed is unknown",
             "A copied tree holds no libraries.".into(),
             "Save the tree with socmem doctor --snapshot DIR, which notes what is installed.",
         ),
@@ -162,14 +162,14 @@ fn runtime_missing(
         ),
         Some(Installation { runtime: Some(path), board_library: None, .. }) => finding(
             Severity::Warning,
-            "the vendor's runtime lacks its board library, so it finds no device",
+            "Altera's runtime lacks its board library, so it finds no device",
             format!("No libintel_soc32_mmd.so or libalterammdpcie.so goes with {path:?}."),
             "Set AOCL_BOARD_PACKAGE_ROOT to the board package that has it in arm32/lib.",
         ),
         Some(Installation { runtime: Some(_), .. }) => None,
         Some(_) if is_needed && !(has_other && config.opencl.library.is_some()) => finding(
             Severity::Warning,
-            "the vendor's OpenCL runtime was not found, so OpenCL on the FPGA is skipped",
+            "Altera's OpenCL runtime was not found, so OpenCL on the FPGA is skipped",
             "No libalteracl.so is named by the configuration or the environment, or lies in a \
              usual folder."
                 .into(),

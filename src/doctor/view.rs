@@ -1,4 +1,4 @@
-//! `view-unavailable`: why the vendor's buffers cannot be seen write-combined on this board.
+//! `view-unavailable`: why Altera's buffers cannot be seen write-combined on this board.
 
 use crate::config::Config;
 use crate::memory::{Remapper, WhyUnavailable};

@@ -1,14 +1,5 @@
-//! Where the packages put the files that socmem names. A board has no checkout.
+//! What advice names. It must work where only the binary was copied, so it names commands, and no file.
 
-use crate::system::{Chip, Fix};
-
-pub const BUILD_AOCX: &str = "/usr/share/socmem/kernels/build-aocx";
-pub const BOARD_MANUAL: &str = "/usr/share/doc/socmem/docs/board.md";
-pub const FIXES_MANUAL: &str = "/usr/share/doc/socmem/docs/cures.md";
-pub const LAYER: &str = "/usr/lib/socmem/layer.so";
-const OTHER_CHIPS_MANUAL: &str = "/usr/share/doc/socmem/docs/zynq.md";
-
-/// `usual`, unless the chip is too unlike a Cyclone V for that page's steps.
-pub fn manual(usual: &'static str, chip: Option<&Chip>) -> &'static str {
-    if chip.is_none_or(|chip| chip.has_fix(Fix::UBootBridges)) { usual } else { OTHER_CHIPS_MANUAL }
-}
+pub const BUILD_AOCX: &str = "socmem build-aocx";
+pub const BOARD_MANUAL: &str = "`socmem manual board`";
+pub const FIXES_MANUAL: &str = "`socmem manual fixing`";

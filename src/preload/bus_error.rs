@@ -185,21 +185,21 @@ fn leave_pending(info: &siginfo_t) {
 unsafe fn record(info: &siginfo_t, is_fatal: bool, context: *mut c_void) -> Option<()> {
     /// A program that handles its faults may have any number of them.
     static HAS_RECORDED: AtomicBool = AtomicBool::new(false);
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees it.
     let address = unsafe { info.si_addr() }.addr();
     let (recorder, (device, addresses)) = (SETTINGS.recorder?, devices::at(address)?);
     if HAS_RECORDED.swap(true, Relaxed) && !is_fatal {
         return None;
     }
     #[cfg(target_arch = "aarch64")]
-    // SAFETY: the caller vouches for both.
+    // SAFETY: the caller guarantees both.
     let mending = unsafe { mend::prospect(info, context) };
     #[cfg(not(target_arch = "aarch64"))]
     let mending = Mending::Unavailable;
     // Mending that was tried has failed on a bus error, which is the deeper cause.
     let is_unaligned =
         info.si_code == libc::BUS_ADRALN && !(masks::is_on() && mending == Mending::Possible);
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees it.
     let context = unsafe { Context::of(context) };
     let site = STATE.with(|state| state.site_at(context.stack));
     let record = || {

@@ -32,7 +32,7 @@ impl Context {
     /// `context` is the third argument of the signal handler that is running.
     #[allow(unused)]
     pub unsafe fn of(context: *mut c_void) -> Self {
-        // SAFETY: the caller vouches for it.
+        // SAFETY: the caller guarantees it.
         let machine = unsafe { &(*context.cast::<ucontext_t>()).uc_mcontext };
         let mut it = Self::default();
         #[cfg(target_arch = "x86_64")]

@@ -108,13 +108,13 @@ pub fn meant_for_handler(signal: c_int) -> u64 {
 /// # Safety
 /// `set` is a set of signals.
 pub unsafe fn bits(set: *const sigset_t) -> u64 {
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees it.
     unsafe { set.cast::<u64>().read_unaligned() }
 }
 
 /// # Safety
 /// `set` is a set of signals.
 pub unsafe fn set_bits(set: *mut sigset_t, bits: u64) {
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees it.
     unsafe { set.cast::<u64>().write_unaligned(bits) }
 }

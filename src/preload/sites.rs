@@ -230,7 +230,7 @@ impl Access {
             counters.best_bytes_per_s.fetch_max((1e9 / ns_per_byte) as u64, Relaxed);
         }
         made.count(recorder, known);
-        made.passed_on.inspect(|&why| counters.passed_on.store(why as u32, Relaxed));
+        made.passed_on.inspect(|&why| counters.note_passed_on(why, bytes as u64));
         let thread = thread_number(recorder);
         recorder.0.host_calls.add(HostCall { site, thread, bytes: bytes as u64, start_ns, end_ns });
         // A rest that varies keeps a program's own rhythm from always showing the same call.

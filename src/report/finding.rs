@@ -101,16 +101,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_finding_is_in_the_manual() {
-        let manual = [
-            include_str!("../../docs/doctor.md"),
-            include_str!("../../docs/findings.md"),
-            include_str!("../../docs/traces.md"),
-        ]
-        .concat();
-        for id in Id::ALL {
-            assert!(manual.contains(&format!("| `{id}` |")), "{id}");
-        }
+    fn the_reference_defines_every_finding_once() {
+        let page = include_str!("../../docs/reference.md");
+        let section = page.split("\n## ").find(|it| it.starts_with("Findings")).unwrap();
+        let terms = section.lines().filter_map(|line| line.strip_prefix("- ")?.split_once(':'));
+        let names = terms.flat_map(|(names, _)| names.split(", "));
+        let mut defined = Vec::from_iter(names.map(|it| Id::named(it.trim_matches('`'))));
+        defined.sort();
+        assert_eq!(defined, Id::ALL);
     }
 
     #[test]

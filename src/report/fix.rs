@@ -131,7 +131,7 @@ pub fn for_opencl_buffer(
     has_two_banks: bool,
     why_not_remapped: Option<&str>,
 ) -> String {
-    let cause = "the vendor's driver turns the cache off for this buffer";
+    let cause = "Altera's driver turns the cache off for this buffer";
     let (patch, gain) = (new_driver(), "others have measured writes 9-10x as fast that way");
     let fix = match why_not_remapped {
         Some(why) => format!(

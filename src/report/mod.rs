@@ -7,6 +7,7 @@ pub mod fix;
 pub mod grid;
 pub mod html;
 pub mod json;
+pub mod measure;
 pub mod prometheus;
 mod prose;
 pub mod text;

@@ -65,6 +65,11 @@ pub fn heading(finding: &Finding) -> String {
     paragraph(&format!("{}: {summary} [{id}]", severity_name(*severity)))
 }
 
+/// Sentences and lines to paste, with no label.
+pub fn prose(text: &str) -> String {
+    field("", text)
+}
+
 fn field(label: &str, text: &str) -> String {
     let margin = " ".repeat(label.len());
     let mut shown = String::new();
@@ -73,7 +78,7 @@ fn field(label: &str, text: &str) -> String {
             if index == 0 {
                 shown += &format!("{}\n", label.trim_end());
             }
-            shown += &format!("  {}\n", verbatim(line));
+            shown += &format!("{}{}\n", &margin[..margin.len().min(2)], verbatim(line));
         } else if line.is_empty() {
             shown.push('\n');
         } else {

@@ -57,9 +57,7 @@ def packages(arch="armv7"):
 
 @cache
 def native_socmem():
-    # With the example, cargo picks the features of the packages' build, and so reuses it.
-    targets = ["--bin", "socmem", "--example", "manual"]
-    run("cargo", "build", "--locked", "--profile", "quick", *targets, cwd=ROOT)
+    run("cargo", "build", "--locked", "--profile", "quick", "--bin", "socmem", cwd=ROOT)
     return TARGET / "quick/socmem"
 
 

@@ -1,4 +1,4 @@
-"""kernels/build-aocx, against a stand-in for the vendor's compiler."""
+"""kernels/build-aocx, against a stand-in for Altera's compiler."""
 
 import os
 import re

@@ -32,14 +32,14 @@ def test_changes_only_the_buffers_line_and_can_be_repeated_and_undone(fix, drive
     source, module = driver / "aclsoc.c", driver / "aclsoc_drv.ko"
     original = source.read_text()
     source.write_text(original, newline=line_end)
-    module.write_bytes(b"the vendor's build")
+    module.write_bytes(b"Altera's build")
     before = contents(driver)
     fix()
     fix()
     cured = original.replace(BUFFER_LINE, BUFFER_LINE.replace("noncached", "writecombine"))
     assert source.read_bytes() == cured.replace("\n", line_end).encode() != before[source]
     assert f"vermagic={kernel_release()} ".encode() in module.read_bytes()
-    assert (driver / "before-socmem/aclsoc_drv.ko").read_bytes() == b"the vendor's build"
+    assert (driver / "before-socmem/aclsoc_drv.ko").read_bytes() == b"Altera's build"
     fix("--undo")
     assert contents(driver) == before
     assert "nothing to undo" in fix("--undo", status=2).stderr

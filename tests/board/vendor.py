@@ -1,4 +1,4 @@
-"""The vendor's runtime on a board: the stand-in for it, or only its files."""
+"""Altera's runtime on a board: the stand-in for it, or only its files."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The write-combined view, on the test driver's buffers and by the real page tables."""
+"""The write-combined mapping, on the test driver's buffers and by the real page tables."""
 
 import json
 import re

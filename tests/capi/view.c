@@ -1,4 +1,4 @@
-/* Prints the mapping's type of each way to the vendor's buffers, and checks their bytes by the
+/* Prints the mapping's type of each way to Altera's buffers, and checks their bytes by the
  * runtime's own calls. With an argument, it first makes and closes that many buffers. */
 #define CL_TARGET_OPENCL_VERSION 100
 #include <CL/cl.h>

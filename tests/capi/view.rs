@@ -1,4 +1,4 @@
-//! The write-combined view: when it is taken, and that a wrong address does no harm.
+//! The write-combined mapping: when it is taken, and that a wrong address does no harm.
 
 use std::fs;
 
@@ -53,7 +53,7 @@ fn in_any_doubt_the_driver_is_not_asked_and_the_report_says_why() {
         let report =
             machine.socmem("bench copy --memory cl-shared,heap --size 4K").output().unwrap();
         let words = Vec::from_iter(stdout(&report).split_whitespace().map(String::from)).join(" ");
-        assert!(words.contains("no write-combined view") && words.contains(cause), "{words}");
+        assert!(words.contains("no write-combined mapping") && words.contains(cause), "{words}");
         assert!(!machine.was_asked());
     }
     let two_banks = Socrates::with(StandIn::intel().set("TWO_BANKS", 1));

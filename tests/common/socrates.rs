@@ -1,4 +1,4 @@
-//! A made-up Socrates II with the vendor's runtime, whose buffers can be seen through /dev/mem.
+//! A made-up Socrates II with Altera's runtime, whose buffers can be seen through /dev/mem.
 //!
 //! One plain file is both /dev/acl0 and /dev/mem, so an offset in it is a physical address.
 

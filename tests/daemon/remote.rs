@@ -9,7 +9,7 @@ use std::process::Command;
 use crate::common::{Sandbox, exits, json, stderr, stdout};
 use crate::harness::{Daemon, Process, QUICK_ARGUMENTS, wait_until};
 
-/// A login that prints, as one that sources the vendor's environment does.
+/// A login that prints, as one that sources Altera's environment does.
 const NOISY_LOGIN: &str = r#"echo 'AOCL is set up'; eval "$SSH_ORIGINAL_COMMAND""#;
 
 /// A board with an sshd, and a desk whose ssh knows it as `board`.

@@ -1,4 +1,4 @@
-//! The C `divide_before`, unchanged and linked to the vendor's runtime.
+//! The C `divide_before`, unchanged and linked to Altera's runtime.
 
 use std::process::Output;
 

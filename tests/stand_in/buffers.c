@@ -57,7 +57,7 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
     struct fault fault = fault_for((struct call){.name = "buffer", .size = size});
     if (fault.error) return refuse(fault.error, error);
     if (!size || (VENDOR && size > 128 << 20)) return refuse(CL_INVALID_BUFFER_SIZE, error);
-    /* Left out of the list: the vendor's runtime accepts it, but no kernel can use it. */
+    /* Left out of the list: Altera's runtime accepts it, but no kernel can use it. */
     if (flags & CL_MEM_USE_HOST_PTR) return pocl->clCreateBuffer(context, flags, size, host, error);
 
     struct buffer *buffer = malloc(sizeof *buffer);

@@ -1,4 +1,4 @@
-/* The platform, the device and the context: PoCL's own, or the vendor's names and limits. */
+/* The platform, the device and the context: PoCL's own, or Altera's names and limits. */
 #include "stand_in.h"
 
 #include <dlfcn.h>
@@ -38,7 +38,7 @@ void explain(const char *reason) {
     if (notify) notify(reason, NULL, 0, notify_data);
 }
 
-/* The vendor's runtime does this for a context, and for some questions while there is none. */
+/* Altera's runtime does this for a context, and for some questions while there is none. */
 static cl_int open_device(void) {
     note("open");
     if (!stand_in_mmd.open_device()) return CL_DEVICE_NOT_AVAILABLE;

@@ -38,7 +38,7 @@ static struct claim claim_of(cl_event event) {
     return found;
 }
 
-/* The vendor's runtime gives times before an event has ended: 0 for those still to come. */
+/* Altera's runtime gives times before an event has ended: 0 for those still to come. */
 static cl_int vendor_time(cl_event event, cl_profiling_info name, cl_ulong *ns) {
     struct event_facts facts;
     cl_command_queue_properties properties = 0;

@@ -1,4 +1,4 @@
-/* The vendor's board library (MMD): it names the SDK, takes three signals, and talks to the driver. */
+/* Altera's board library (MMD): it names the SDK, takes three signals, and talks to the driver. */
 #include "stand_in.h"
 
 #include <fcntl.h>

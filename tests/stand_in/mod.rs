@@ -84,7 +84,7 @@ impl StandIn {
         &self.library
     }
 
-    /// What a C program links to, for the vendor's runtime: the board library first.
+    /// What a C program links to, for Altera's runtime: the board library first.
     pub fn link_arguments(&self) -> String {
         let board = self.library.ancestors().nth(4).unwrap().join(BOARD).join("arm32/lib");
         let mmd = fs::read_dir(board).unwrap().next().unwrap().unwrap().path();

@@ -64,7 +64,7 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint, const cl_devic
     return program;
 }
 
-/* An image is built already, so the vendor's runtime takes no options. */
+/* An image is built already, so Altera's runtime takes no options. */
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *data) {
     char *all_options;

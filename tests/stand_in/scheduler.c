@@ -1,4 +1,4 @@
-/* The vendor's scheduler. It has no thread: commands start, and copies run, inside the program's
+/* Altera's scheduler. It has no thread: commands start, and copies run, inside the program's
  * own calls. Only a kernel goes on by itself. */
 #include "stand_in.h"
 

@@ -22,7 +22,7 @@ static inline void *anonymous_pages(size_t size) {
     return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
-/* What the vendor's board library (mmd.c) gives its runtime. */
+/* What Altera's board library (mmd.c) gives its runtime. */
 struct mmd {
     const char *platform, *vendor, *version, *mode_variable;
     bool (*open_device)(void);
@@ -59,7 +59,7 @@ void sleep_until(uint64_t due_ns);
 
 /* device.c */
 extern const cl_icd_dispatch *pocl;
-extern bool keeps_design; /* the vendor's mode 3 */
+extern bool keeps_design; /* Altera's mode 3 */
 cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *size_out);
 #define VALUE(type, value) answer(&(type){value}, sizeof(type), room, out, size_out)
 void *refuse(cl_int error, cl_int *error_out);
@@ -112,7 +112,7 @@ struct order {
     cl_event *event;
 };
 
-/* scheduler.c, for the vendor's runtime alone */
+/* scheduler.c, for Altera's runtime alone */
 struct event_facts {
     cl_command_type type;
     cl_command_queue queue;

@@ -12,7 +12,7 @@ struct transfer {
     char *host;
 };
 
-/* A copy that the vendor's runtime makes with the CPU, once its turn has come. */
+/* A copy that Altera's runtime makes with the CPU, once its turn has come. */
 struct copy {
     cl_mem handle;
     char *to;
@@ -176,7 +176,7 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void *mapp
     if (fault.corrupt && fault.offset < size && offset < buffer->size)
         buffer->device_view[offset + fault.offset]++;
     if (!VENDOR) return mark(order, link_ns(buffer, true, size));
-    /* The vendor's runtime keeps the buffer until a queued unmap has run. */
+    /* Altera's runtime keeps the buffer until a queued unmap has run. */
     pocl->clRetainMemObject(handle);
     schedule_work(order, release_buffer, handle);
     return CL_SUCCESS;

@@ -7,7 +7,7 @@ use super::series::Run;
 use super::ways::{self, Race};
 use crate::bench::record::{MemoryKind, Status};
 use crate::bench::suites::paths::{self, Case, Method};
-use crate::report::{Finding, Id, sentence};
+use crate::report::{Finding, Id, measure, sentence};
 use crate::units;
 
 const ID: Id = Id::ZeroCopy;
@@ -97,10 +97,15 @@ fn unanswered(run: &Run, races: &[Race], mappings: &[Inferred]) -> Option<Findin
     let skipped = jobs().filter(|job| is_region(&job.key.memory)).find_map(|job| {
         Some(format!("{} was left out, since {}", job.key.memory_in_words(), job.reason.as_ref()?))
     });
+    let layout = run.record.findings.iter().find(|it| it.id == Id::MemoryLayout);
+    let commands = layout.map(|it| &it.remedy).filter(|it| it.contains(measure::COMMAND));
     let (summary, remedy) = match run.chip() {
         Some(_) => (
             "no memory that the FPGA shares was measured, so this run cannot name the fastest way",
-            "Run `socmem doctor`, which lists this board's shared memory and how to measure it.",
+            commands.map_or(
+                "Run `socmem doctor`, which lists this board's shared memory and how to measure it.",
+                String::as_str,
+            ),
         ),
         None => (
             "zero-copy was not measured against memcpy",

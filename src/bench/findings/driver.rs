@@ -1,4 +1,4 @@
-//! `driver-version`: the vendor's runtime refused the driver that is loaded.
+//! `driver-version`: Altera's runtime refused the driver that is loaded.
 
 use super::finding;
 use crate::bench::record::Record;

@@ -11,7 +11,7 @@ use crate::bench::record::words::memory_in_words;
 use crate::bench::suites::Name;
 use crate::bench::suites::copy::{Case, Method};
 use crate::config::Mapping;
-use crate::installed::{FIXES_MANUAL, manual};
+use crate::installed::FIXES_MANUAL;
 use crate::report::fix::{self, COPY_CALLS};
 use crate::report::sentence;
 use crate::units;
@@ -41,14 +41,7 @@ pub fn for_mappings(run: &Run, slow: &[&Inferred], all: &[Inferred], races: &[Ra
         }
         Some(race) => format!("The fastest mapping here was {}.", race.best.key.memory_in_words()),
     };
-    // Only a board is sure to have the package, and with it the manual.
-    let is_board = run.chip().is_some() || run.platform().is_soc();
-    let manual = if is_board {
-        format!(" See {}.", manual(FIXES_MANUAL, run.chip()))
-    } else {
-        String::new()
-    };
-    lines.push(today + &manual);
+    lines.push(format!("{today} See {FIXES_MANUAL}."));
     lines.join("\n")
 }
 

@@ -41,7 +41,7 @@ pub fn findings(record: &Record, in_cache: &InCache) -> Option<Finding> {
             false,
             format!("No, you cannot {job}: the best memory, {}, reaches {} of that", best.name(), percent(best.margin)),
             "Move less data, or work on it in place with no copy. If a warning here says that a \
-             memory is not cached, try its cure first."
+             memory is not cached, fix that first."
                 .to_owned(),
         ),
         None => (

@@ -46,7 +46,7 @@ fn enqueues<'a>(run: &Run<'a>) -> Vec<Timed<'a>> {
 }
 
 /// Far slower than the heap, and than any link or any cached memory.
-fn crawls(run: &Run, access: &CopyRate) -> bool {
+fn is_very_slow(run: &Run, access: &CopyRate) -> bool {
     let least_bytes = if run.platform().is_soc() { 0 } else { SMALLEST_BYTES };
     access.bytes >= least_bytes
         && access.fastest_rate < PUBLISHED_COPY
@@ -65,7 +65,7 @@ fn blocks(case: &Timed) -> Option<bool> {
 
 /// A runtime on the CPU wakes a thread that can take the caller's core, which is no blocking call.
 fn blocking_enqueue(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Finding> {
-    let is_slow = |case: &Timed| crawls(run, &CopyRate::of(case));
+    let is_slow = |case: &Timed| is_very_slow(run, &CopyRate::of(case));
     let can_tell = |case: &Timed| case.key.bytes >= SMALLEST_BYTES && !run.device_is_cpu();
     let mut cases = enqueues(run).into_iter();
     let case =
@@ -111,7 +111,7 @@ fn cpu_bound(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Findin
     let (case, busy) = cases.iter().find_map(|case| {
         let busy = share(case.result.cpu_ns, case)?;
         let is_bound = busy >= NEARLY_ALL && case.rate < link / 2.0;
-        (is_bound && crawls(run, &CopyRate::of(case))).then_some((case, busy))
+        (is_bound && is_very_slow(run, &CopyRate::of(case))).then_some((case, busy))
     })?;
     let evidence = format!(
         "A {} runs at {}, against {}. It takes {} of a core.",
@@ -121,7 +121,7 @@ fn cpu_bound(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Findin
         percent(busy)
     );
     let remedy = if is_uncached {
-        "that copy is slow because the buffer is not cached, so cure that first".to_owned()
+        "that copy is slow because the buffer is not cached, so fix that first".to_owned()
     } else {
         map_instead(run, case, race)
     };
@@ -162,7 +162,7 @@ struct Split {
 fn dominates(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Finding> {
     let Split { transfer, transfer_ns, work_ns, work } =
         by_stages(run).or_else(|| by_rates(run))?;
-    let is_slow = crawls(run, &transfer);
+    let is_slow = is_very_slow(run, &transfer);
     if transfer_ns <= work_ns
         || !is_slow && (run.device_is_cpu() || transfer.bytes < SMALLEST_BYTES)
     {
@@ -175,7 +175,7 @@ fn dominates(run: &Run, is_uncached: bool, race: Option<&Race>) -> Option<Findin
         nanoseconds(work_ns)
     );
     let first = match (is_uncached, run.shares_memory()) {
-        (true, _) => "cure the uncached buffer first, since it slows zero-copy too".to_owned(),
+        (true, _) => "fix the uncached buffer first, since it slows zero-copy too".to_owned(),
         (false, true) => match race {
             Some(race) => race.advice.clone(),
             None if run.has_two_banks() => USE_SHARED_BUFFERS.to_owned(),

@@ -142,18 +142,18 @@ impl Measurement<'_> {
         Ok(())
     }
 
-    /// Whether the vendor's shared buffer can be seen write-combined. The record gets why not.
+    /// Whether Altera's shared buffer can be seen write-combined. The record gets why not.
     fn has_view(self, supervisor: &mut Supervisor, record: &mut Record) -> bool {
         let shared = built_in(MemoryKind::ClShared);
-        let is_vendors = record.device.as_ref().is_some_and(|device| device.is_altera_soc());
-        if !is_vendors || !self.request.wants(&shared.name) || supervisor.barred(&shared).is_some()
+        let is_alteras = record.device.as_ref().is_some_and(|device| device.is_altera_soc());
+        if !is_alteras || !self.request.wants(&shared.name) || supervisor.barred(&shared).is_some()
         {
             return false;
         }
         let Ok(obstacle) = supervisor.ask::<Option<String>>(Question::ViewObstacle) else {
             return false;
         };
-        let note = |why| format!("The shared buffer has no write-combined view, since {why}.");
+        let note = |why| format!("The shared buffer has no write-combined mapping, since {why}.");
         record.notes.extend(obstacle.as_ref().map(note));
         record.view_obstacle = obstacle;
         record.view_obstacle.is_none()

@@ -1,7 +1,7 @@
 //! The one runner that warms up, times, verifies and sums up.
 //!
 //! A suite says what one operation is. Everything about timing it is here, so that every figure
-//! is taken by the same rules: docs/measuring.md lists them.
+//! is taken by the same rules: CONTRIBUTING.md lists them.
 
 mod clock;
 mod control;

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 pub use batch::Batch;
-pub use request::{LONGEST_RUN, Request};
+pub use request::{LONGEST_RUN, Request, RequestError};
 pub use selection::access_of;
 use sizes::Reach;
 pub use sizes::SMALLEST;

@@ -16,7 +16,7 @@ pub struct Survey {
     pub threads: u64,
     pub cache_bytes: u64,
     pub available_bytes: Option<u64>,
-    /// The size of the pool that the vendor's driver takes its buffers from.
+    /// The size of the pool that Altera's driver takes its buffers from.
     pub cma_bytes: Option<u64>,
     pub device: Option<DeviceFacts>,
     pub no_kernels: Option<Fault>,

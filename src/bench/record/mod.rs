@@ -58,7 +58,7 @@ pub struct Record {
     pub ceilings: Ceilings,
     #[serde(default)]
     pub memories: Vec<Memory>,
-    /// Why the vendor's shared buffer could not be seen write-combined.
+    /// Why Altera's shared buffer could not be seen write-combined.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub view_obstacle: Option<String>,
     pub results: Vec<CaseResult>,

@@ -1,4 +1,4 @@
-//! `channels`: a reader and a writer task joined by a vendor channel, against one merged task.
+//! `channels`: a reader and a writer task joined by a channel of Altera's, against one merged task.
 
 use std::time::Duration;
 

@@ -31,7 +31,7 @@ pub enum Question {
     /// The chip's status registers.
     Registers,
     Device,
-    /// Why can the vendor's buffers not be seen write-combined, if they cannot?
+    /// Why can Altera's buffers not be seen write-combined, if they cannot?
     ViewObstacle,
     /// Are the kernels of kernels/socmem.cl there?
     Kernels,

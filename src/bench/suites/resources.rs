@@ -94,7 +94,7 @@ impl Resources {
     }
 
     fn view(&self, len: usize) -> Result<Buffer, Fault> {
-        let skip = |why| Fault::Skip(format!("there is no write-combined view, since {why}"));
+        let skip = |why| Fault::Skip(format!("there is no write-combined mapping, since {why}"));
         self.try_view(len)?.map_err(skip)
     }
 

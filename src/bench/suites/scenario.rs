@@ -65,7 +65,7 @@ impl Scenario<'_> {
         self.is_opencl() && !self.memory.is_view()
     }
 
-    /// The vendor's runtime on a SoC, where all buffers come from CMA and there is no DMA.
+    /// Altera's runtime on a SoC, where all buffers come from CMA and there is no DMA.
     pub fn is_altera_soc(&self) -> bool {
         self.is_opencl() && self.device.is_some_and(DeviceFacts::is_altera_soc)
     }

@@ -53,7 +53,7 @@ impl Case {
 }
 
 fn cases(scenario: &Scenario) -> Vec<Draft> {
-    // Pinning serves DMA, which the vendor's SoC runtime does not have.
+    // Pinning serves DMA, which Altera's SoC runtime does not have.
     let applies =
         |method| scenario.is_runtimes() && !(method == Method::Pinned && scenario.is_altera_soc());
     let drafts = Case::ALL.iter().flat_map(|&case| {

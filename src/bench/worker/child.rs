@@ -58,7 +58,7 @@ fn become_expendable() -> io::Result<()> {
     // If the parent is gone already, the socket is at its end and the worker stops anyway.
     prctl::set_pdeathsig(Signal::SIGKILL)?;
     prctl::set_name(c"socmem-worker")?;
-    // The vendor's driver signals its interrupts to this thread.
+    // Altera's driver signals its interrupts to this thread.
     SigSet::empty().thread_set_mask()?;
     // A core dump would read every device mapping, slowly, and fill an SD card.
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;

@@ -24,7 +24,7 @@ pub const TICK: Duration = Duration::from_millis(100);
 /// A process that outlasts SIGKILL by this long is stuck in a driver.
 const REAPING: Duration = Duration::from_secs(5);
 
-/// Mode 3 keeps the vendor's runtime from reprogramming the FPGA. Old versions read the first.
+/// Mode 3 keeps Altera's runtime from reprogramming the FPGA. Old versions read the first.
 const COMPILER_MODES: [&str; 2] =
     ["CL_CONTEXT_COMPILER_MODE_ALTERA", "CL_CONTEXT_COMPILER_MODE_INTELFPGA"];
 

@@ -9,7 +9,9 @@ use serde_json::json;
 use super::kept_run::KeptRun;
 use super::queue::{Progress, Submission};
 use super::{Daemon, history};
-use crate::bench::plan::Request;
+use crate::bench::plan::{Request, RequestError};
+use crate::memory::region::by_path;
+use crate::report::measure;
 use crate::bench::record::State;
 use crate::bench::stored;
 use crate::daemon::protocol::{
@@ -77,7 +79,17 @@ fn submit(
         // A copy, since the run may be pruned before this one has its turn.
         request.like = Some(Arc::new(stored::upgrade(find_ended(daemon, &run)?.1.record.clone())));
     }
-    request.check(&daemon.config()).map_err(Refusal::bad_request)?;
+    request.check(&daemon.config()).map_err(|error| match &error {
+        RequestError::Unknown { what: "memory", name, .. } if by_path::is_path(name) => {
+            let command = measure::command(name);
+            Refusal::bad_request(format!("the daemon takes no path; on its machine, run {command}"))
+        }
+        RequestError::Unknown { what: "memory", .. } => Refusal::bad_request(format!(
+            "{error}. If you have just added that region, reload the daemon: systemctl reload \
+             socmem, /etc/init.d/socmem reload, or send it SIGHUP"
+        )),
+        _ => Refusal::bad_request(error),
+    })?;
     daemon.queue.submit(request, |id| daemon.store.has(id))
 }
 

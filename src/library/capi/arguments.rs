@@ -46,7 +46,7 @@ pub fn check_span(start: *const c_void, len: usize, what: &str) -> Outcome {
 #[inline]
 pub unsafe fn source<'a>(data: *const c_void, len: usize) -> Outcome<&'a [u8]> {
     check_span(data, len, "data")?;
-    // SAFETY: not null and not overflowing; the caller vouches for the rest.
+    // SAFETY: not null and not overflowing; the caller guarantees the rest.
     Ok(unsafe { std::slice::from_raw_parts(data.cast(), len) })
 }
 
@@ -55,14 +55,14 @@ pub unsafe fn source<'a>(data: *const c_void, len: usize) -> Outcome<&'a [u8]> {
 #[inline]
 pub unsafe fn destination<'a>(data: *mut c_void, len: usize) -> Outcome<&'a mut [u8]> {
     check_span(data, len, "data")?;
-    // SAFETY: not null and not overflowing; the caller vouches for the rest.
+    // SAFETY: not null and not overflowing; the caller guarantees the rest.
     Ok(unsafe { std::slice::from_raw_parts_mut(data.cast(), len) })
 }
 
 /// # Safety
 /// `text` is null, or a C string that lives during `'a`.
 pub unsafe fn c_string<'a>(text: *const c_char) -> Option<&'a CStr> {
-    // SAFETY: not null, so the caller vouches for it.
+    // SAFETY: not null, so the caller guarantees it.
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
 }
 

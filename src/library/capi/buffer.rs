@@ -20,7 +20,7 @@ unsafe extern "C" fn socmem_write(
     on_host(buffer, |buffer| {
         check_outside(buffer, data, len)?;
         counted(Direction::Write, len, move || {
-            // SAFETY: the caller vouches for `data`, which lies outside the buffer.
+            // SAFETY: the caller guarantees `data`, which lies outside the buffer.
             Ok(buffer.write_shared(offset, unsafe { source(data, len) }?)?)
         })
     })
@@ -36,7 +36,7 @@ unsafe extern "C" fn socmem_read(
     on_host(buffer, |buffer| {
         check_outside(buffer, data, len)?;
         counted(Direction::Read, len, move || {
-            // SAFETY: the caller vouches for `data`, which lies outside the buffer.
+            // SAFETY: the caller guarantees `data`, which lies outside the buffer.
             Ok(buffer.read_naming_routine(offset, unsafe { destination(data, len) }?)?)
         })
     })

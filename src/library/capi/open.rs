@@ -17,6 +17,20 @@ const MAPPING_TYPES: [MappingType; 3] =
 const COHERENT: c_int = 3;
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn socmem_open(
+    path: *const c_char,
+    mapping: *const c_char,
+    buffer: Out<Box<Handle>>,
+) -> c_int {
+    // SAFETY: each is null or a C string.
+    let [path, mapping] = [path, mapping].map(|text| unsafe { c_string(text) });
+    create(buffer, || {
+        let path = OsStr::from_bytes(given(path, "path")?.to_bytes());
+        Ok(Buffer::open(path, mapping.map(CStr::to_string_lossy).as_deref())?)
+    })
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn socmem_open_region(
     config: *const c_char,
     name: *const c_char,
@@ -43,7 +57,7 @@ unsafe fn open_region(
     purpose: Purpose,
     buffer: Out<Box<Handle>>,
 ) -> c_int {
-    // SAFETY: the caller vouches for each.
+    // SAFETY: the caller guarantees each.
     let [config, name, mapping] = texts.map(|text| unsafe { c_string(text) });
     create(buffer, || {
         let config = config.map(|path| Path::new(OsStr::from_bytes(path.to_bytes())));
@@ -58,7 +72,7 @@ unsafe extern "C" fn socmem_allocate_shared(
     len: usize,
     buffer: Out<Box<Handle>>,
 ) -> c_int {
-    // SAFETY: the caller vouches for a queue that is not null.
+    // SAFETY: the caller guarantees a queue that is not null.
     create(buffer, || Ok(unsafe { Buffer::allocate_shared(queue, len) }?))
 }
 
@@ -68,7 +82,7 @@ unsafe extern "C" fn socmem_from_cl_mem(
     mem: *mut c_void,
     buffer: Out<Box<Handle>>,
 ) -> c_int {
-    // SAFETY: the caller vouches for both, where they are not null.
+    // SAFETY: the caller guarantees both, where they are not null.
     create(buffer, || Ok(unsafe { Buffer::from_cl_mem(queue, mem) }?))
 }
 

@@ -11,7 +11,7 @@ use crate::copy::{Direction, copy_bare};
 unsafe extern "C" fn socmem_copy_to(mapped: *mut c_void, data: *const c_void, len: usize) -> c_int {
     status(|| {
         check_spans(mapped, data, len)?;
-        // SAFETY: they do not overlap, and the caller vouches for both.
+        // SAFETY: they do not overlap, and the caller guarantees both.
         unsafe { copy(Direction::Write, mapped, data, len) }
     })
 }
@@ -24,7 +24,7 @@ unsafe extern "C" fn socmem_copy_from(
 ) -> c_int {
     status(|| {
         check_spans(mapped, data, len)?;
-        // SAFETY: they do not overlap, and the caller vouches for both.
+        // SAFETY: they do not overlap, and the caller guarantees both.
         unsafe { copy(Direction::Read, data, mapped, len) }
     })
 }

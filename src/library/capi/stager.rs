@@ -11,7 +11,7 @@ use crate::memory::Stager;
 #[unsafe(no_mangle)]
 unsafe extern "C" fn socmem_stager_open(queue: *mut c_void, stager: Out<Box<Stager>>) -> c_int {
     status(|| {
-        // SAFETY: the caller vouches for a queue that is not null.
+        // SAFETY: the caller guarantees a queue that is not null.
         given(stager, "stager")?.write(Box::new(unsafe { Stager::new(queue) }?));
         Ok(())
     })
@@ -36,7 +36,7 @@ unsafe extern "C" fn socmem_staged_write(
     status(|| {
         let stager = given(stager, "stager")?;
         counted(Direction::Write, len, || {
-            // SAFETY: the caller vouches for `mem` and `data`, where they are not null.
+            // SAFETY: the caller guarantees `mem` and `data`, where they are not null.
             unsafe { stager.write(mem, offset, source(data, len)?) }?;
             Ok(stager.routine(Direction::Write, len))
         })
@@ -54,7 +54,7 @@ unsafe extern "C" fn socmem_staged_read(
     status(|| {
         let stager = given(stager, "stager")?;
         counted(Direction::Read, len, || {
-            // SAFETY: the caller vouches for `mem` and `data`, where they are not null.
+            // SAFETY: the caller guarantees `mem` and `data`, where they are not null.
             unsafe { stager.read(mem, offset, destination(data, len)?) }?;
             Ok(stager.routine(Direction::Read, len))
         })

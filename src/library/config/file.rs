@@ -49,6 +49,7 @@ impl Config {
         // A library's bare name is for the loader to find.
         let library = self.opencl.library.iter_mut().filter(|path| path.iter().count() > 1);
         let regions = self.regions.iter_mut().map(|region| &mut region.path);
+        let regions = regions.filter(|path| system::uio_name(path).is_none());
         for path in library.chain(&mut self.opencl.images).chain(regions) {
             if !path.as_os_str().is_empty() {
                 *path = folder.join(&path).components().collect();

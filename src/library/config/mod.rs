@@ -62,7 +62,7 @@ pub struct OpenCl {
     pub library: Option<PathBuf>,
     pub images: Vec<PathBuf>,
     pub reprogram: bool,
-    /// Whether the vendor's buffers may be seen write-combined through /dev/mem. Unset is yes.
+    /// Whether Altera's buffers may be seen write-combined through /dev/mem. Unset is yes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remap: Option<bool>,
     /// A design is loaded, though the kernel has not noticed.
@@ -104,7 +104,7 @@ pub struct Region {
     pub assume_fpga_configured: bool,
 }
 
-/// What the user vouches for, of a path that socmem cannot check.
+/// What the user says of a path that socmem cannot check.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RegionKind {
@@ -116,7 +116,8 @@ impl Region {
     /// Whether it is meant to be a UIO map, whatever its path leads to.
     pub fn names_uio(&self) -> bool {
         let number = self.path.to_str().and_then(|path| path.strip_prefix("/dev/uio"));
-        self.map.is_some() || number.is_some_and(|it| it.parse::<u32>().is_ok())
+        let is_by_name = crate::system::uio_name(&self.path).is_some();
+        self.map.is_some() || is_by_name || number.is_some_and(|it| it.parse::<u32>().is_ok())
     }
 }
 

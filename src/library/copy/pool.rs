@@ -131,7 +131,7 @@ pub fn spawn_without_signals(name: String, work: impl FnOnce() + Send + 'static)
     spawned.map(drop).ok()
 }
 
-/// All but a thread's own faults. The vendor's runtime takes its interrupts as a signal.
+/// All but a thread's own faults. Altera's runtime takes its interrupts as a signal.
 fn signals_for_others() -> SigSet {
     use Signal::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
     let mut signals = SigSet::all();

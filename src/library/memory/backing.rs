@@ -57,7 +57,7 @@ pub trait Backing: UnwindSafe + RefUnwindSafe {
         false
     }
 
-    /// Takes a write-combined view of it, while it is mapped and unused. Gives the new address.
+    /// Takes a write-combined mapping of it, while it is mapped and unused. Gives the new address.
     fn remap(&mut self, _remapper: &Remapper) -> Result<*mut u8, WhyUnavailable> {
         Err(WhyUnavailable::NotDrivers)
     }

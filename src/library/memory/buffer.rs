@@ -19,7 +19,7 @@ pub struct Buffer {
     pub(super) len: usize,
     pub(super) mapping: MappingType,
     pub(super) is_read_only: bool,
-    /// It is a write-combined view of a mapping that kept words in order, so this must too.
+    /// It is write-combined in place of a mapping that kept words in order, so this must too.
     pub(super) orders_words: bool,
     pub(super) sync_unit: Result<usize, &'static str>,
     pub(super) copier: Copier,

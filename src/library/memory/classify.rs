@@ -4,25 +4,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::contents::Contents;
 use super::description::Memory;
 use super::kinds::MemoryKind;
 use super::region;
 use crate::copy::MappingType;
-use crate::system::{Span, System};
-
-/// It decides what may be done to a program's accesses.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Contents {
-    /// It takes any access, in any order.
-    Memory,
-    /// The chip's own ranges, where the width of an access can matter.
-    Registers,
-    /// It may be a FIFO, so it takes aligned accesses in ascending order.
-    #[default]
-    #[serde(other)]
-    Unknown,
-}
+use crate::system::System;
 
 /// The drivers that socmem can tell apart, though it cannot open their buffers by a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,18 +76,7 @@ pub fn classify(
     if memory.kind == MemoryKind::DevMem && o_sync {
         memory.declared_type.get_or_insert(MappingType::WriteCombined);
     }
-    let span = memory.physical_address.and_then(|start| Span::new(start, bytes.max(1)));
-    let contents = match (span, system.chip()) {
-        _ if memory.kind == MemoryKind::UDmaBuf => Contents::Memory,
-        (Some(span), _) if span.lies_in(&system.layout().ddr) => Contents::Memory,
-        _ if memory.kind == MemoryKind::Uiomem => Contents::Unknown,
-        (Some(span), Some(chip))
-            if !span.overlaps_any(&chip.ddr) && !span.overlaps_any(&chip.windows()) =>
-        {
-            Contents::Registers
-        }
-        _ => Contents::Unknown,
-    };
+    let contents = Contents::of(&memory, bytes, system);
     Classified { contents, driver: None, memory }
 }
 

@@ -35,7 +35,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Whether it is the vendor's shared buffer, seen through /dev/mem.
+    /// Whether it is Altera's shared buffer, seen through /dev/mem.
     pub fn is_view(&self) -> bool {
         self.kind == MemoryKind::ClShared && self.mapping == Some(Mapping::WriteCombined)
     }

@@ -9,6 +9,7 @@ mod allocator;
 mod backing;
 mod buffer;
 mod classify;
+mod contents;
 mod description;
 mod descriptor;
 mod device;
@@ -28,7 +29,8 @@ mod word;
 
 pub use allocator::{keep_heap_small, release_free_heap};
 pub use buffer::Buffer;
-pub use classify::{Classified, Contents, Driver};
+pub use classify::{Classified, Driver};
+pub use contents::Contents;
 #[cfg(layer)]
 pub use classify::{classify, classify_unmapped};
 pub use description::{Memory, ProbeRates};

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::backing::Borrowed;
 use super::buffer::Buffer;
 use super::error::{Error, ErrorKind, refuse_empty};
+use super::region::by_path::{self, PathError};
 use super::region::{self, Purpose, RegionError};
 use super::user_sync::UserSync;
 use super::view::{Remapper, WhyUnavailable};
@@ -15,6 +16,28 @@ use crate::opencl::{Access, Mem, Placement, Queue};
 use crate::system::{self, System};
 
 impl Buffer {
+    /// Opens a device or a file for reading and writing, with no configuration, and holds its lock
+    /// until dropped.
+    ///
+    /// `path` is `/dev/udmabuf0`, `/dev/uio0`, `/dev/uio0:MAP`, `uio:NAME`, `/dev/mem:ADDRESS+SIZE`,
+    /// a file, or `PATH:OFFSET+SIZE`. With no `mapping`, a u-dma-buf gets one that takes unaligned
+    /// accesses and needs no cache sync.
+    pub fn open(path: impl AsRef<Path>, mapping: Option<&str>) -> Result<Self, Error> {
+        let (path, system) = (path.as_ref(), System::read(&system::root()));
+        let region = by_path::at_path(path.as_os_str(), Purpose::Program, &system)
+            .map_err(|cause| refused_path(path, &cause, &system))?;
+        let offered = region::describe(&region, Purpose::Program, &system);
+        // The CPU may read ahead in a write-combined mapping, and that can hang a bridge.
+        let write_combined = offered.iter().find_map(|(memory, _)| {
+            memory.mapping.filter(|&it| it == Mapping::WriteCombined && memory.bridge.is_none())
+        });
+        let mapping = match mapping.map(Mapping::named).or(write_combined) {
+            Some(mapping) => mapping,
+            None => default_mapping(&region, Purpose::Program, &system)?,
+        };
+        Self::region(&region, mapping, Purpose::Program, &system)
+    }
+
     /// Opens a `[[region]]` of the configuration, and holds its lock until dropped.
     ///
     /// With no `config`, /etc/socmem/socmem.toml is read. With no `mapping`, the region's first
@@ -57,13 +80,13 @@ impl Buffer {
     }
 
     /// Allocates `len` bytes with `CL_MEM_ALLOC_HOST_PTR` in the context of `queue`, and maps them.
-    /// On the vendor's runtime it takes a write-combined view of them, where it can.
+    /// On Altera's runtime it takes a write-combined mapping of them, where it can.
     ///
     /// # Safety
     /// `queue` is a live `cl_command_queue` of the runtime that the program is linked to, or of
     /// libOpenCL.so.1. The buffer keeps its own reference to it.
     pub unsafe fn allocate_shared(queue: *mut c_void, len: usize) -> Result<Self, Error> {
-        // SAFETY: the caller vouches for the queue.
+        // SAFETY: the caller guarantees the queue.
         let queue = unsafe { adopt_queue(queue) }?;
         Self::opencl(&queue, Placement::Shared, len)?.mapped_fastest(&queue)
     }
@@ -74,9 +97,9 @@ impl Buffer {
     /// `queue` is as for [`allocate_shared`](Self::allocate_shared). `mem` is a live buffer of its
     /// context, which nothing else uses or maps except while it is handed over.
     pub unsafe fn from_cl_mem(queue: *mut c_void, mem: *mut c_void) -> Result<Self, Error> {
-        // SAFETY: the caller vouches for the queue.
+        // SAFETY: the caller guarantees the queue.
         let queue = unsafe { adopt_queue(queue) }?;
-        // SAFETY: the caller vouches for the buffer.
+        // SAFETY: the caller guarantees the buffer.
         let mem = unsafe { adopt_mem(&queue, mem) }?;
         Self::of_mem(&queue, mem).mapped_fastest(&queue)
     }
@@ -148,7 +171,7 @@ impl Buffer {
         if let Some(Err(why)) =
             Remapper::for_program(&queue.device().facts).map(|it| buffer.remap(&it))
         {
-            log::debug!("no view, since {why}");
+            log::debug!("no write-combined mapping, since {why}");
         }
         Ok(buffer)
     }
@@ -171,6 +194,16 @@ fn refused(error: RegionError) -> Error {
     Error::new(kind, error)
 }
 
+fn refused_path(path: &Path, cause: &PathError, system: &System) -> Error {
+    let kind = match cause {
+        PathError::Misspelled(_) => ErrorKind::InvalidArgument,
+        PathError::Unsafe(_) => ErrorKind::Refused,
+    };
+    let other = by_path::on_this_machine(system).into_iter().find(|it| it.is_memory);
+    let other = other.map(|it| format!(". This machine has memory at {}", it.path));
+    Error::new(kind, format!("cannot use {path:?}: {cause}{}", other.unwrap_or_default()))
+}
+
 fn default_mapping(region: &Region, purpose: Purpose, system: &System) -> Result<Mapping, Error> {
     let offered = region::describe(region, purpose, system).into_iter();
     match offered.min_by_key(|(memory, usable)| (usable.is_err(), memory.stale_for_device)) {
@@ -184,7 +217,7 @@ fn default_mapping(region: &Region, purpose: Purpose, system: &System) -> Result
 pub(super) unsafe fn adopt_queue(queue: *mut c_void) -> Result<Queue, Error> {
     refuse_null(queue, "the command queue")?;
     let unlinked = "this program is linked to no OpenCL runtime, and has not loaded libOpenCL.so.1";
-    // SAFETY: not null, so the caller vouches for it.
+    // SAFETY: not null, so the caller guarantees it.
     let adopted = unsafe { Queue::adopt(queue) };
     adopted.ok_or_else(|| Error::new(ErrorKind::OpenCl, unlinked))?.map_err(Error::opencl)
 }
@@ -193,7 +226,7 @@ pub(super) unsafe fn adopt_queue(queue: *mut c_void) -> Result<Queue, Error> {
 /// `mem` is null, or a live buffer of the queue's context.
 pub(super) unsafe fn adopt_mem(queue: &Queue, mem: *mut c_void) -> Result<Mem, Error> {
     refuse_null(mem, "the cl_mem")?;
-    // SAFETY: not null, so the caller vouches for it.
+    // SAFETY: not null, so the caller guarantees it.
     unsafe { Mem::adopt(queue.runtime(), mem) }.map_err(Error::opencl)
 }
 

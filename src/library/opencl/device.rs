@@ -25,7 +25,7 @@ pub struct Device {
 }
 
 impl Device {
-    /// A platform that cannot list its devices has none to offer. The vendor's runtime opens a
+    /// A platform that cannot list its devices has none to offer. Altera's runtime opens a
     /// device to describe it, which can fail.
     pub(super) fn all(runtime: Runtime) -> Vec<Result<Self, ClError>> {
         let platforms =
@@ -55,7 +55,7 @@ impl Device {
         };
         let names = format!("{platform_name} {name}").to_lowercase();
         let vendor_runtime = ["altera sdk", "fpga sdk"].iter().any(|word| names.contains(word));
-        // The vendor's runtime denies unified memory even on a SoC, and 1.0 has no such query.
+        // Altera's runtime denies unified memory even on a SoC, and 1.0 has no such query.
         let shares_host_memory = if vendor_runtime {
             cfg!(target_arch = "arm") || names.contains("soc")
         } else {

@@ -23,7 +23,7 @@ pub struct KernelFile {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum KernelError {
     #[error(
-        "no socmem image has these kernels; on a PC with the vendor's compiler, build one with \
+        "no socmem image has these kernels; on a PC with Altera's compiler, build one with \
          `{BUILD_AOCX} --board NAME {0}`, and give it with --image or in [opencl] images"
     )]
     NoImage(&'static str),
@@ -60,7 +60,7 @@ pub enum KernelError {
     #[error("the image leaves out the widest kernels; `{BUILD_AOCX} --wide` adds them")]
     LeftOut,
     #[error(
-        "the device has no vendor channels; they need an Altera or Intel FPGA, or its emulator"
+        "the device has no channels; they need an Altera or Intel FPGA, or its emulator"
     )]
     NoChannels,
     #[error("the runtime could not compile the kernels: {0}: {1}")]
@@ -123,7 +123,7 @@ impl KernelLoader {
         }
     }
 
-    /// Without `reprogram`, the vendor's runtime takes its kernels from the FPGA and not from the
+    /// Without `reprogram`, Altera's runtime takes its kernels from the FPGA and not from the
     /// image. So finding the landmark shows that the loaded design is ours.
     fn find_in_images(
         &self,

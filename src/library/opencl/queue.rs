@@ -86,7 +86,7 @@ impl Queue {
     /// # Safety
     /// `raw` is a live queue of the program's runtime.
     pub unsafe fn adopt(raw: cl_command_queue) -> Option<Result<Self, ClError>> {
-        // SAFETY: the caller vouches for the queue.
+        // SAFETY: the caller guarantees the queue.
         runtime::of_caller().map(|runtime| unsafe { Self::adopt_in(runtime, raw) })
     }
 
@@ -262,7 +262,7 @@ impl Queue {
 
     /// Gets the queue's commands going, and waits for none of them.
     pub fn flush(&self) -> Result<(), ClError> {
-        // The vendor's runtime starts all that it can in every call. Its clFlush only waits for
+        // Altera's runtime starts all that it can in every call. Its clFlush only waits for
         // the rest, and meanwhile the host enqueues nothing that could overlap.
         if self.device().facts.vendor_runtime {
             return Ok(());

@@ -10,9 +10,9 @@ pub struct Settings {
     pub libraries: Vec<PathBuf>,
     pub device: Option<String>,
     pub images: Vec<PathBuf>,
-    /// Tried on the vendor's runtime if no image is named.
+    /// Tried on Altera's runtime if no image is named.
     pub installed_images: Vec<PathBuf>,
     pub reprogram: bool,
-    /// The kernel has what the vendor's SoC runtime, and `aocl program`, load an image through.
+    /// The kernel has what Altera's SoC runtime, and `aocl program`, load an image through.
     pub has_fpga_loader: bool,
 }

@@ -1,4 +1,4 @@
-//! The FPGA, its bridges and the vendor's driver, in mainline's sysfs and the vendors' older ones.
+//! The FPGA, its bridges and Altera's driver, in mainline's sysfs and the vendors' older ones.
 
 use super::{System, parse};
 
@@ -20,8 +20,8 @@ pub struct Switch {
 }
 
 impl System {
-    /// The user's word (`is_vouched`) counts unless the kernel asks the hardware each time.
-    pub fn fpga(&self, is_vouched: bool) -> Option<Switch> {
+    /// The user's word (`is_assumed`) counts unless the kernel asks the hardware each time.
+    pub fn fpga(&self, is_assumed: bool) -> Option<Switch> {
         let mainline = self.switch("sys/class/fpga_manager/fpga0/state", "operating");
         let state = mainline.map(|state| Switch { is_remembered: true, ..state });
         let says_nothing = self.chip().is_some_and(|chip| chip.hides_boot_design);
@@ -29,15 +29,15 @@ impl System {
         let asked_each_time =
             || LIVE_STATES.into_iter().find_map(|(path, on)| self.switch(path, on));
         match state.or_else(asked_each_time) {
-            None | Some(Switch { is_remembered: true, .. }) if is_vouched => {
+            None | Some(Switch { is_remembered: true, .. }) if is_assumed => {
                 Some(Switch { is_on: true, ..Switch::default() })
             }
             state => state,
         }
     }
 
-    pub fn fpga_configured(&self, is_vouched: bool) -> Option<bool> {
-        self.fpga(is_vouched).map(|state| state.is_on)
+    pub fn fpga_configured(&self, is_assumed: bool) -> Option<bool> {
+        self.fpga(is_assumed).map(|state| state.is_on)
     }
 
     /// The bridges that the kernel lists, by name. One that is not listed may still be enabled.
@@ -73,7 +73,7 @@ impl System {
         Some(Switch { is_on: value == on, file: format!("/{path}"), value, is_remembered: false })
     }
 
-    /// A listed bridge whose state cannot be read is off: nobody may vouch for it.
+    /// A listed bridge whose state cannot be read is off: no key overrides that.
     fn listed_switch(&self, path: &str, on: &str) -> Switch {
         let unread =
             || Switch { file: format!("/{path}"), value: "unreadable".into(), ..Switch::default() };

@@ -33,11 +33,18 @@ impl System {
         })
     }
 
-    /// Another process that locks any of `span`.
-    pub fn locker(&self, node: &Node, span: Span) -> Option<String> {
+    /// Another process that locks any of `span`. A `flock` stays listed under the process that took
+    /// it, so `inherited_from` has that process for each one that came to this one by `fork`.
+    pub fn locker(&self, node: &Node, span: Span, inherited_from: &[u32]) -> Option<String> {
         self.observe_holder("locker", node, span, || {
             let mut locks = locks();
             locks.retain(|it| Some(it.hold.file) == node.id && it.pid != Some(process::id()));
+            for &pid in inherited_from {
+                let is_it = |it: &Lock| it.is_shared_flock && it.pid.is_none_or(|it| it == pid);
+                if let Some(index) = locks.iter().position(is_it) {
+                    locks.remove(index);
+                }
+            }
             // socmem pairs a shared flock with a lock on its range. Alone, one claims the file.
             let has_range = |pid| locks.iter().any(|it| it.pid == pid && !it.is_shared_flock);
             let conflicts = |lock: &&Lock| match lock.is_shared_flock {

@@ -52,7 +52,7 @@ pub use profile::{Profile, profile_names};
 pub use registers::Registers;
 pub use span::Span;
 pub use standing::RESERVED_MEMORY_SINCE;
-pub use uio::{MapOrigin, UioDevice, UioMap};
+pub use uio::{MapOrigin, UIO_BY_NAME, UioDevice, UioMap, uio_name};
 
 /// Whether a program can make a device see what lies in a cached mapping. An x86 keeps its caches
 /// coherent with devices, and 64-bit ARM has instructions for it. A Cortex-A9 has neither.

@@ -10,11 +10,11 @@ use nix::sys::statfs::{PROC_SUPER_MAGIC, SYSFS_MAGIC, statfs};
 use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 
-use super::System;
 use super::parse::FileId;
+use super::{System, uio_name};
 
 const DEV_MEM_NUMBER: &str = "1:1";
-/// /dev/mem, /dev/kmem and /dev/port, under any name. Nobody may vouch for these.
+/// /dev/mem, /dev/kmem and /dev/port, under any name. They are never taken for another driver's device.
 const RAW_MEMORY: [&str; 3] = [DEV_MEM_NUMBER, "1:2", "1:4"];
 /// Folders of regular files, which only happen to lie in /dev.
 const FILES_IN_DEV: [&str; 2] = ["/dev/shm", "/dev/hugepages"];
@@ -69,6 +69,12 @@ impl System {
     }
 
     fn classify(&self, configured: &Path) -> (NodeKind, PathBuf) {
+        if let Some(name) = uio_name(configured) {
+            return match &self.uio_devices_named(name)[..] {
+                [device] => self.classify(&Path::new("/dev").join(&device.node)),
+                _ => (NodeKind::Unknown, PathBuf::new()),
+            };
+        }
         let in_dev = configured.strip_prefix("/dev").ok();
         let in_dev = in_dev.filter(|_| !FILES_IN_DEV.iter().any(|it| configured.starts_with(it)));
         let dev = self.files.root().join("dev");

@@ -30,7 +30,7 @@ pub const SERVICE_ENVIRONMENT: &str = "/etc/socmem/environment";
 /// What a machine has of OpenCL.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Installation {
-    /// The vendor's OpenCL library, if it is there.
+    /// Altera's OpenCL library, if it is there.
     pub runtime: Option<PathBuf>,
     pub board_library: Option<PathBuf>,
     /// The driver's module, in the board package.
@@ -49,7 +49,7 @@ impl System {
         self.files.observe("OpenCL", look)
     }
 
-    /// Only Altera's own kernels have it. The vendor's runtime reprograms the FPGA through it.
+    /// Only Altera's own kernels have it. Altera's runtime reprograms the FPGA through it.
     pub fn has_fpga_loader(&self) -> bool {
         self.files.observe("/dev/fpga0 exists", || self.files.root().join("dev/fpga0").exists())
     }
@@ -78,7 +78,7 @@ impl Installation {
         let (images, missing_images) = images.into_iter().partition(|path| path.is_file());
         Self {
             module: modules.filter_map(|path| fs::canonicalize(path).ok()).next(),
-            has_other_runtime: library.map_or(is_registered, |path| !is_vendors(path)),
+            has_other_runtime: library.map_or(is_registered, |path| !is_alteras(path)),
             missing_library: library.filter(is_missing).map(Path::to_owned),
             runtime,
             board_library,
@@ -91,7 +91,7 @@ impl Installation {
 /// What to `dlopen`, in order. The runtime finds the board library through weak symbols, so the
 /// OpenCL library comes last. A bare name is a system library that may be absent.
 ///
-/// `None` if there is no vendor runtime, or if `configured` is some other OpenCL library.
+/// `None` if there is no runtime of Altera's, or if `configured` is some other OpenCL library.
 pub fn libraries(configured: Option<&Path>) -> Option<Vec<PathBuf>> {
     let opencl = opencl_library(configured)?;
     let folders = library_folders(&opencl);
@@ -159,7 +159,7 @@ pub(super) fn setup_in_scripts(root: &Path) -> Option<Setup> {
 
 fn opencl_library(configured: Option<&Path>) -> Option<PathBuf> {
     match configured {
-        Some(path) if !is_vendors(path) => None,
+        Some(path) if !is_alteras(path) => None,
         // A bare name is searched for, as the loader would.
         Some(path) if path.components().count() > 1 => Some(path.to_owned()),
         _ => candidate_folders().map(|folder| folder.join(OPENCL_LIBRARY)).find(|it| it.is_file()),
@@ -172,12 +172,12 @@ fn board_library(opencl: &Path) -> Option<PathBuf> {
     paths.into_iter().find(|path| path.is_file())
 }
 
-/// The runtime's top folder, if the library lies where the vendor put it.
+/// The runtime's top folder, if the library lies where Altera puts it.
 fn runtime_root(opencl: &Path) -> Option<&Path> {
     opencl.parent().filter(|folder| folder.ends_with(HOST_LIBRARIES))?.ancestors().nth(3)
 }
 
-fn is_vendors(library: &Path) -> bool {
+fn is_alteras(library: &Path) -> bool {
     let named_so = |path: &Path| {
         path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(OPENCL_LIBRARY))
     };

@@ -1,5 +1,6 @@
 //! What the capture's tables hold.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
 
 use serde::{Deserialize, Serialize};
@@ -168,8 +169,23 @@ pub struct SiteCounters {
     /// The bytes of the boosted calls whose own way had been timed, and what they would have taken by it.
     pub compared_bytes: AtomicU64,
     pub alone_ns: AtomicU64,
-    /// The last `PassedOn`, or 0.
+    /// The `PassedOn` of the most bytes, or 0; and by how many bytes it leads the others.
     pub passed_on: AtomicU32,
+    passed_on_lead: AtomicU64,
+}
+
+impl SiteCounters {
+    /// This is Boyer and Moore's majority vote. Threads may lose each other's votes.
+    #[cfg_attr(not(layer), allow(dead_code))]
+    pub fn note_passed_on(&self, why: super::PassedOn, bytes: u64) {
+        let lead = self.passed_on_lead.load(Relaxed);
+        let is_leader = self.passed_on.load(Relaxed) == why as u32;
+        if bytes >= lead {
+            self.passed_on.store(why as u32, Relaxed);
+        }
+        let lead = if is_leader { lead.saturating_add(bytes) } else { lead.abs_diff(bytes) };
+        self.passed_on_lead.store(lead, Relaxed);
+    }
 }
 
 #[repr(C)]

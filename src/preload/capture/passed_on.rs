@@ -39,5 +39,7 @@ reasons! {
     SharedQueue = "Other threads were using the queue, or many queues were busy. Give each thread a queue of its own.",
     NoQueue = "The context has several devices, or no queue yet. Create the queue first, or fill the buffer with clEnqueueWriteBuffer.",
     SecondBank = "The buffer lies in the FPGA's own DDR. Create it with CL_MEM_ALLOC_HOST_PTR.",
+    QueuedAhead = "It was queued before timing had shown that another way is faster.",
+    DeviceBusy = "Earlier commands may still have been running, and filling the buffer would have waited for them. Call clFinish first.",
     Failed = "The runtime gave socmem no pinned memory, or refused its calls.",
 }

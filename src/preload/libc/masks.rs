@@ -62,7 +62,7 @@ unsafe fn change(
     old: *mut sigset_t,
     next: unsafe extern "C-unwind" fn(c_int, Mask, *mut sigset_t) -> c_int,
 ) -> c_int {
-    // SAFETY: the caller vouches for both sets.
+    // SAFETY: the caller guarantees both sets.
     unsafe {
         if !masks::is_on() || !new.is_null() && !(SIG_BLOCK..=SIG_SETMASK).contains(&how) {
             return next(how, new, old);
@@ -88,6 +88,6 @@ unsafe fn with_real(mask: Mask, wait: impl FnOnce(Mask) -> c_int) -> c_int {
     if !masks::is_on() || mask.is_null() {
         return wait(mask);
     }
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees it.
     wait(&set_of(masks::real(unsafe { bits(mask) })))
 }

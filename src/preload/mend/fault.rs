@@ -25,7 +25,7 @@ const SMALLEST_PAGE: usize = 4096;
 /// The arguments are those of the handler that is running, in which SIGBUS is not blocked.
 #[inline(never)]
 pub unsafe fn mend(info: &siginfo_t, context: *mut c_void) -> bool {
-    // SAFETY: the caller vouches for the context. The access is the one that the program has asked for.
+    // SAFETY: the caller guarantees the context. The access is the one that the program has asked for.
     unsafe {
         let frame = frame_of(context);
         if let Some(way_out) = pieces::way_out((*frame).next_instruction) {
@@ -57,7 +57,7 @@ pub unsafe fn mend(info: &siginfo_t, context: *mut c_void) -> bool {
 /// # Safety
 /// The arguments are those of the handler that is running.
 pub unsafe fn prospect(info: &siginfo_t, context: *mut c_void) -> Mending {
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees it.
     unsafe { examine(info, &*frame_of(context)) }.err().unwrap_or(Mending::Possible)
 }
 

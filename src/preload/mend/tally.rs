@@ -41,7 +41,7 @@ pub unsafe fn place(
     device: Device,
     is_load: bool,
 ) -> Option<u32> {
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees it.
     let context = unsafe { Context::of(context) };
     let site = STATE.with(|state| state.site_at(context.stack));
     let mut frames = Frames::default();

@@ -82,7 +82,7 @@ impl Receipt {
                 recorder.boostable(self.kind, self.name.as_bytes(), self.bytes)
             }
             (Some(recorder), Some(why), Some(site)) => {
-                recorder.0.sites.counters(site).passed_on.store(why as u32, Relaxed)
+                recorder.0.sites.counters(site).note_passed_on(why, self.bytes)
             }
             _ => {}
         }
@@ -164,7 +164,11 @@ impl Call {
     ) -> R {
         let queue = queues::find(queue);
         let _turn = queue.as_ref().and_then(|queue| queue.take_turn());
-        self.plain(kind, real())
+        let outcome = real();
+        if let Some(queue) = queue.as_ref().filter(|_| self.name != "clFlush") {
+            queue.is_finished.store(self.name == "clFinish", Relaxed);
+        }
+        self.plain(kind, outcome)
     }
 
     /// Makes a call that enqueues a command. `real` gets the place for its event.
@@ -189,6 +193,7 @@ impl Call {
         if self.error_of(outcome).is_some() {
             return self.plain(kind, outcome);
         }
+        queue.as_ref().inspect(|queue| queue.note_command(blocks));
         if let (Some(command), Some(queue)) = (self.count(kind, self.kernel, bytes()), timed) {
             // SAFETY: the runtime has just put a new event there.
             let made = unsafe { self.object(*place) };

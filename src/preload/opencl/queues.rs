@@ -31,6 +31,8 @@ static QUEUES: PerProcess<BTreeMap<usize, Arc<Watched>>> = PerProcess::new();
 /// Those that have commands to be read, by number. An idle queue costs other calls nothing.
 static BUSY: PerProcess<BTreeMap<u32, Arc<Watched>>> = PerProcess::new();
 
+static RELEASED_CONTEXTS: PerProcess<VecDeque<usize>> = PerProcess::new();
+
 pub struct Watched {
     handle: usize,
     number: u32,
@@ -44,6 +46,8 @@ pub struct Watched {
     /// The program has released the context, which only this queue keeps.
     pub outlives_context: AtomicBool,
     pub has_had_stager: AtomicBool,
+    /// The program has waited for all of its commands, by `clFinish` or by a call that blocks.
+    pub is_finished: AtomicBool,
     /// Transfers of its that a worker has yet to make.
     pub jobs: AtomicUsize,
     is_in_order: bool,
@@ -87,11 +91,12 @@ pub fn add(queue: Object) -> Option<()> {
         device: device.raw as usize,
         facts: device.facts.clone(),
         has_had_stager: AtomicBool::new(false),
+        is_finished: AtomicBool::new(true),
         jobs: AtomicUsize::new(0),
         is_timed: is_wanted && properties & CL_QUEUE_PROFILING_ENABLE != 0,
         turns: Turns::new(queue, described.context(), device.has_version_1_2),
         references: AtomicUsize::new(1),
-        outlives_context: AtomicBool::new(false),
+        outlives_context: AtomicBool::new(is_released(described.context())),
         is_in_order: properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
         clock_readings: AtomicU32::new(0),
         is_busy: AtomicBool::new(false),
@@ -99,6 +104,19 @@ pub fn add(queue: Object) -> Option<()> {
     };
     QUEUES.lock().insert(queue.key(), Arc::new(watched));
     Some(())
+}
+
+/// A buffer can keep such a context, and give it back to the program.
+pub fn note_released(context: usize) {
+    const REMEMBERED: usize = 16;
+    let mut released = RELEASED_CONTEXTS.lock();
+    released.truncate(REMEMBERED - 1);
+    released.push_front(context);
+}
+
+/// A new context may have got the handle. Then its pinned memory only goes sooner than it need.
+fn is_released(context: cl_context) -> bool {
+    RELEASED_CONTEXTS.lock().contains(&(context as usize))
 }
 
 pub fn find(queue: cl_command_queue) -> Option<Arc<Watched>> {
@@ -143,6 +161,10 @@ pub fn holds(event: cl_event) -> bool {
 }
 
 impl Watched {
+    pub fn note_command(&self, blocks: bool) {
+        self.is_finished.store(blocks && self.is_in_order, Relaxed);
+    }
+
     pub fn take_turn(&self) -> Option<Turn<'_>> {
         SETTINGS.boosts.then(|| self.turns.take())
     }

@@ -67,6 +67,7 @@ pub fn release_context(context: cl_context) {
         Some(count) => drop(retained.insert(context, count - 1)),
         None => {
             drop(retained);
+            queues::note_released(context);
             let its_queues = queues::all().into_iter().filter(|queue| queue.context == context);
             its_queues.for_each(|queue| queue.outlives_context.store(true, Relaxed));
             drop_those_of(context);

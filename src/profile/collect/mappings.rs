@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::config::Config;
+use crate::memory::region::by_path;
 use crate::memory::{Classified, MemoryKind, SecondMappings, region};
 use crate::preload::capture::{Capture, Mapped};
 use crate::profile::observed::DeviceMapping;
@@ -79,9 +80,23 @@ fn entry(
             && matches!(SecondMappings::of(memory, system, config), Some(Ok(it)) if it.write_combined),
         is_in_system_ram: is_raw
             && Span::new(offset, bytes).is_some_and(|span| is_linuxs(span, system)),
+        for_bench: path_for_bench(&device, (offset, bytes))
+            .filter(|_| is_mapped && !is_runtimes)
+            .and_then(|path| by_path::readable(path, system)),
         ..DeviceMapping::default()
     };
     Entry { listed, device, reads: Rates::default(), writes: Rates::default() }
+}
+
+/// The drivers that socmem can tell apart map a buffer only for the program that has asked for it.
+fn path_for_bench(device: &Classified, (offset, bytes): (u64, u64)) -> Option<String> {
+    let path = &device.memory.name;
+    match device.memory.kind {
+        _ if device.driver.is_some() || bytes == 0 => None,
+        MemoryKind::UDmaBuf | MemoryKind::Uiomem => Some(path.clone()),
+        MemoryKind::Uio => Some(by_path::with_map(path, offset / by_path::page_bytes())),
+        _ => Some(by_path::with_range(path, offset, bytes)),
+    }
 }
 
 /// A driver's buffer is RAM too, and programs rightly map such buffers by their address.

@@ -38,7 +38,7 @@ pub fn findings(observed: &Observed, timeline: &Timeline) -> Vec<Finding> {
     devices.retain(|(_, sites)| observed.share_of_run(busy_ns(sites)) >= WORTHWHILE_SHARE);
     devices.sort_by_key(|(_, sites)| Reverse(busy_ns(sites)));
     let own = devices.iter().map(|(mapping, sites)| of_device(mapping, sites, observed));
-    of_vendor_maps(observed, timeline).into_iter().chain(own).collect()
+    of_alteras_maps(observed, timeline).into_iter().chain(own).collect()
 }
 
 fn busy_ns(sites: &[&Site]) -> u64 {
@@ -46,7 +46,7 @@ fn busy_ns(sites: &[&Site]) -> u64 {
 }
 
 /// For a trace that shows OpenCL's maps, but not the driver's mapping under them.
-fn of_vendor_maps(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
+fn of_alteras_maps(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
     let saving = Saving::of_run(observed.own_ns().unwrap_or(u64::MAX), observed, timeline);
     let maps = |field: fn(&CallTotal) -> u64| observed.total(&[CallKind::Map], field);
     let bytes = maps(|call| call.bytes);
@@ -59,11 +59,11 @@ fn of_vendor_maps(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
         id: Id::UncachedMapping,
         severity: saving.severity(),
         summary: format!(
-            "mapped buffers are not cached (inferred); a cure could {}",
+            "mapped buffers are not cached (inferred); a fix could {}",
             saving.words()
         ),
         evidence: format!(
-            "The program mapped {}. The vendor's driver turns the cache off for its buffers, and \
+            "The program mapped {}. Altera's driver turns the cache off for its buffers, and \
              each access counts as the program's own time.",
             size(bytes)
         ),

@@ -54,7 +54,7 @@ pub fn finding(observed: &Observed, timeline: &Timeline) -> Option<Finding> {
 }
 
 fn cause(observed: &Observed, platform: Platform) -> (&'static str, String) {
-    // The vendor's calls always last as long as their copy, which holds no kernel back.
+    // Altera's calls always last as long as their copy, which holds no kernel back.
     let blocked = overlap::blocked_transfers(observed.events());
     if let Some(evidence) = blocked.filter(|_| platform != Platform::AlteraSoc) {
         return ("the enqueue calls block", evidence);

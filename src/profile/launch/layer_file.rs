@@ -12,10 +12,11 @@ use flate2::bufread::GzDecoder;
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{getegid, geteuid};
 
-use crate::installed::LAYER;
 use crate::system;
 
 const PACKED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so.gz"));
+/// Where the packages put it.
+const LAYER: &str = "/usr/lib/socmem/layer.so";
 const SYSTEM_CACHE: &str = "var/cache/socmem";
 /// These are emptied at boot, or hidden from a service by `PrivateTmp=`.
 const TEMPORARY: [&str; 4] = ["tmp", "var/tmp", "run", "dev/shm"];

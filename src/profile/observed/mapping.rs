@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Machine;
 use crate::copy::MappingType;
+use crate::memory::region::by_path::Readable;
 use crate::memory::{Contents, Driver, MemoryKind};
 use crate::system::Span;
 use crate::units::KIB;
@@ -34,6 +35,8 @@ pub struct DeviceMapping {
     pub is_runtimes: bool,
     /// `boost` would copy through a write-combined mapping of the same memory.
     pub can_be_remapped: bool,
+    /// How `bench` can measure it, if it can.
+    pub for_bench: Option<Readable>,
     /// By the calls that were seen.
     pub read_bytes: u64,
     pub written_bytes: u64,

@@ -69,7 +69,7 @@ pub struct Machine {
     pub device: Option<DeviceFacts>,
     pub link_bytes_per_s: Option<f64>,
     pub memory_bytes_per_s: Option<f64>,
-    /// Why `boost` cannot take a write-combined view of the vendor's buffers. It follows "since".
+    /// Why `boost` cannot take a write-combined mapping of Altera's buffers. It follows "since".
     pub view_obstacle: Option<String>,
     pub emulated: bool,
 }

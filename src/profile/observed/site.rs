@@ -138,7 +138,7 @@ impl Observed {
         let mut sums = BTreeMap::<(&str, &str), (u64, u64)>::new();
         for site in self.sites.iter().filter(|_| self.is_boosted) {
             let (Some(reason), Some(count @ 1..)) = (&site.passed_on, site.count) else { continue };
-            let left = count.saturating_sub(site.boosted);
+            let left = count.saturating_sub(site.boosted).saturating_sub(site.failed);
             let ns = (site.wall_ns as f64 * left as f64 / count as f64) as u64;
             let sum = sums.entry((&site.access, reason)).or_default();
             *sum = (sum.0.saturating_add(left), sum.1.saturating_add(ns));

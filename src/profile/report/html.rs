@@ -6,6 +6,7 @@ use super::{gain, sites, spent, timeline};
 use crate::profile::observed::Observed;
 use crate::profile::timeline::Timeline;
 use crate::report::html::{finding_cards, page, table};
+use crate::report::text::prose;
 use crate::report::{Finding, printable};
 
 pub fn trace(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
@@ -21,6 +22,9 @@ pub fn trace(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> Stri
         }
         @if let Some(mappings) = sites::mappings(observed) {
             section #mappings { h2 { "Mappings" } (table(&mappings)) }
+        }
+        @if let Some(commands) = sites::how_to_measure(observed) {
+            section #measure { h2 { "Measure it" } pre { (prose(&commands)) } }
         }
         @for note in gain::passed_on(observed).into_iter().chain(spent::footnotes(observed)) { p.hint { (printable(&note)) } }
     };

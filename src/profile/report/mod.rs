@@ -15,7 +15,7 @@ use crate::profile::observed::{
     CallTotal, DeviceMapping, Fault, Machine, Observed, PassedOn, Program, Site,
 };
 use crate::profile::timeline::Timeline;
-use crate::report::text::{finding_text, heading, paragraph, wrap};
+use crate::report::text::{finding_text, heading, paragraph, prose, wrap};
 use crate::report::{self, Finding, Format, json};
 
 const SCREEN_LINES: usize = 24;
@@ -103,6 +103,7 @@ fn table(observed: &Observed, sums: &Timeline, findings: &[Finding]) -> String {
         blocks.extend(findings.iter().take(in_full).map(finding_text));
         blocks.push(findings.iter().skip(in_full).map(heading).collect());
         blocks.extend([calls.clone(), mappings.clone(), lanes].into_iter().flatten());
+        blocks.extend(sites::how_to_measure(observed).map(|it| prose(&it)));
         blocks.push(notes.clone() + foot);
         blocks.retain(|block| !block.is_empty());
         blocks.join("\n")

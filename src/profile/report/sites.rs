@@ -172,3 +172,12 @@ pub fn mappings(observed: &Observed) -> Option<Grid> {
         Grid(std::iter::once(headings.to_vec()).chain(rows.into_iter().map(row)).collect())
     })
 }
+
+/// The `bench` commands for the program's mappings. A program that died has another thing to do.
+pub fn how_to_measure(observed: &Observed) -> Option<String> {
+    let mut buffers = Vec::new();
+    for buffer in observed.mappings.iter().filter_map(|it| it.for_bench.clone()) {
+        buffers.extend((!buffers.contains(&buffer)).then_some(buffer));
+    }
+    crate::report::measure::advice(&buffers).filter(|_| observed.fault.is_none())
+}

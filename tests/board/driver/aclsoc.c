@@ -1,5 +1,5 @@
 /*
- * A driver of our own that acts as the vendor's does. Each mmap of /dev/acl0 gets new DMA memory,
+ * A driver of our own that acts as Altera's does. Each mmap of /dev/acl0 gets new DMA memory,
  * strongly ordered, which goes with its last mapping; read() gives a buffer's address.
  * /dev/acl-registers maps a register page, which board/fix-driver must leave alone.
  */

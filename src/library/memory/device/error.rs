@@ -27,9 +27,11 @@ pub enum Refusal {
         "{0:?} is a character device that socmem does not know; if its driver maps memory that you \
          may use, set kind = \"mmap\" and size"
     )]
-    NotVouchedFor(PathBuf),
+    UnknownDriver(PathBuf),
     #[error("there is no UIO device {path:?}; {}", choose_a_device(devices))]
     NoSuchUio { path: PathBuf, devices: Vec<String> },
+    #[error("several UIO devices are named {name:?}; {}", choose_a_device(devices))]
+    SharedUioName { name: String, devices: Vec<String> },
     #[error("that UIO device has no map {asked}; choose from {device}")]
     NoSuchMap { asked: u32, device: String },
     #[error("this device has no size of its own; set address and size")]
@@ -129,7 +131,7 @@ pub enum Refusal {
         "the FPGA is not configured ({} is {:?}); socmem doctor says how to load your design{}",
         .0.file,
         .0.value,
-        if .0.is_remembered { ", or to vouch for one that JTAG loaded" } else { "" }
+        if .0.is_remembered { ", or what to set if JTAG loaded it" } else { "" }
     )]
     FpgaNotConfigured(Switch),
     #[error(
@@ -188,6 +190,15 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// Whether root would get past it.
+    pub fn is_for_lack_of_root(&self) -> bool {
+        match self {
+            Self::Open { cause, .. } => cause.kind() == io::ErrorKind::PermissionDenied,
+            Self::InDoubt { doubt, .. } => matches!(doubt, Doubt::HiddenAddresses),
+            _ => false,
+        }
+    }
+
     pub fn cannot_map(path: &Path, span: Span, cause: io::Error) -> Self {
         let fix = match cause.raw_os_error() {
             // It is open already, so this user's rights are not the cause.
@@ -239,8 +250,9 @@ impl RegionError {
                 | NoSize
                 | Unaligned { .. }
                 | Misplaced { .. }
-                | NotVouchedFor(_)
+                | UnknownDriver(_)
                 | NoSuchMap { .. }
+                | SharedUioName { .. }
         )
     }
 }

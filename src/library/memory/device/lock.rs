@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use memmap2::{MmapOptions, MmapRaw};
 use nix::errno::Errno;
@@ -27,6 +28,17 @@ const WAIT_FOR_LOCK: c_int = SET_LOCK + 1;
 
 /// A byte beyond any region, whose lock stands for the settings that a device's users share.
 const SETTINGS: Span = Span { start: 1 << 62, end: (1 << 62) + 1 };
+
+/// Each range that is open for writing, with the process that locked it. Unlike `LOCKED_FILES`, a
+/// child of `fork` keeps this list, as it keeps the mappings and the `flock`s.
+static OPEN_RANGES: Mutex<Vec<(FileId, Span, u32)>> = Mutex::new(Vec::new());
+
+/// Threads take turns through `LOCKED_FILES`. So the list is locked only if the parent forked in
+/// the middle of a change, and then the child goes without it.
+fn with_open_ranges<T: Default>(work: impl FnOnce(&mut Vec<(FileId, Span, u32)>) -> T) -> T {
+    let _turn = LOCKED_FILES.lock();
+    OPEN_RANGES.try_lock().map(|mut ranges| work(&mut ranges)).unwrap_or_default()
+}
 
 pub enum LockError {
     HeldHere,
@@ -64,7 +76,12 @@ pub struct RangeLock {
 impl RangeLock {
     pub fn take(node: &Node, path: &Path, span: Span, mapping: Mapping) -> Result<Self, LockError> {
         let mut range = Self::open(node, path, span, O_RDWR | flags_for(mapping))?;
+        let id = range.file.id();
+        if with_open_ranges(|open| open.iter().any(|it| it.0 == id && it.1.overlaps(span))) {
+            return Err(LockError::HeldHere);
+        }
         range.lock()?;
+        with_open_ranges(|open| open.push((id, span, std::process::id())));
         // After the range, or others would see a flock that claims the whole file.
         let (file, shared) = (range.file.as_raw_fd(), libc::LOCK_SH | libc::LOCK_NB);
         // SAFETY: the descriptor is open. Only closing it unlocks: after `fork`, an explicit
@@ -95,6 +112,14 @@ impl RangeLock {
         files.entry(self.file.id()).or_default().spans.push(self.span);
         self.holder = Some(std::process::id());
         Ok(())
+    }
+
+    /// The process that locked each range of `node` which this one has inherited.
+    pub fn inherited_from(node: &Node) -> Vec<u32> {
+        let is_inherited = |id, pid| Some(id) == node.id && pid != std::process::id();
+        with_open_ranges(|open| {
+            open.iter().filter(|it| is_inherited(it.0, it.2)).map(|it| it.2).collect()
+        })
     }
 
     pub fn keep_file_open(&self) {
@@ -175,7 +200,9 @@ impl SettingsLock {
 
 impl Drop for RangeLock {
     fn drop(&mut self) {
-        if self.holder != Some(std::process::id()) {
+        let Some(holder) = self.holder else { return };
+        with_open_ranges(|open| open.retain(|&it| it != (self.file.id(), self.span, holder)));
+        if holder != std::process::id() {
             return;
         }
         let mut files = LOCKED_FILES.lock();

@@ -107,14 +107,19 @@ impl Mappable for DmaRegion<'_> {
                 if let Some(Writers::Seen(writer)) = watch.as_ref().map(WriterWatch::look) {
                     return Err(Refusal::ReaderBesideWriter(writer));
                 }
-                let driver = CacheSync::open(buffer, lock, settings)?;
-                match watch {
-                    Some(watch) => SyncMethod::Reader(driver, watch),
-                    None if self.region.coherent => SyncMethod::AtOpenAndClose { _driver: driver },
-                    None => SyncMethod::Writer(
-                        own.map(|own| (own, race(own, map.len(), &driver))),
-                        driver,
-                    ),
+                match (CacheSync::open(buffer, lock, settings), own, watch) {
+                    (Err(refusal), Some(own), _) if refusal.is_for_lack_of_root() => {
+                        SyncMethod::OwnWriter(OwnWriter::open(own, map.len()))
+                    }
+                    (driver, _, Some(watch)) => SyncMethod::Reader(driver?, watch),
+                    (driver, ..) if self.region.coherent => {
+                        SyncMethod::AtOpenAndClose { _driver: driver? }
+                    }
+                    (driver, ..) => {
+                        let driver = driver?;
+                        let own = own.map(|own| (own, race(own, map.len(), &driver)));
+                        SyncMethod::Writer(own, driver)
+                    }
                 }
             }
         };
@@ -183,10 +188,31 @@ enum SyncMethod {
     },
     /// By this CPU's instructions, which never drop a line that is not written back.
     Own(UserSync),
+    /// The same, for a writer who may not write to the driver's files in sysfs.
+    OwnWriter(OwnWriter),
     /// By this CPU's instructions up to the given length, and otherwise by the driver.
     Writer(Option<(UserSync, usize)>, CacheSync),
     /// By the driver, which drops lines, so only while nobody writes them.
     Reader(CacheSync, WriterWatch),
+}
+
+/// Empties the caches when it is opened and when it is closed, as [`CacheSync`] does.
+struct OwnWriter {
+    sync: UserSync,
+    len: usize,
+}
+
+impl OwnWriter {
+    fn open(sync: UserSync, len: usize) -> Self {
+        sync.for_cpu(0..len);
+        Self { sync, len }
+    }
+}
+
+impl Drop for OwnWriter {
+    fn drop(&mut self) {
+        self.sync.for_cpu(0..self.len);
+    }
 }
 
 struct DmaMap {
@@ -208,7 +234,7 @@ impl DmaMap {
         let (offset, len) = (range.start as u64, range.len() as u64);
         let by_driver = match &self.sync {
             SyncMethod::Barrier | SyncMethod::AtOpenAndClose { .. } => Ok(()),
-            SyncMethod::Own(own) => {
+            SyncMethod::Own(own) | SyncMethod::OwnWriter(OwnWriter { sync: own, .. }) => {
                 own_way(*own, range);
                 Ok(())
             }

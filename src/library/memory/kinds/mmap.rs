@@ -1,4 +1,4 @@
-//! A region in another driver's device, which the user vouches for.
+//! A region in another driver's device, which the user says is memory.
 
 use super::source::{Caching, Mappable, MappingFacts, Source};
 use crate::config::{Mapping, Region, RegionKind};

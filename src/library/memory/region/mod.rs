@@ -2,6 +2,7 @@
 //!
 //! Nothing is mapped before it is checked and locked, and nothing beyond the region is mapped.
 
+pub mod by_path;
 pub mod live_tree;
 mod target;
 
@@ -221,7 +222,8 @@ fn lock(
     RangeLock::take(&target.node, &region.path, locked, mapping).map_err(|error| match error {
         LockError::HeldHere => Refusal::Busy(format!("this process (pid {})", std::process::id())),
         LockError::HeldElsewhere => {
-            Refusal::Busy(system.locker(&target.node, locked).unwrap_or("another process".into()))
+            let holder = other_user(target, span, Purpose::Program, system);
+            Refusal::Busy(holder.unwrap_or("another process".into()))
         }
         LockError::Io(cause) => target.cannot_open(cause),
     })
@@ -229,7 +231,8 @@ fn lock(
 
 fn other_user(target: &Target, span: Span, purpose: Purpose, system: &System) -> Option<String> {
     let mapper = || system.mapper(&target.node, target.in_mappings(span));
-    let locker = system.locker(&target.node, target.in_locks(span));
+    let inherited = RangeLock::inherited_from(&target.node);
+    let locker = system.locker(&target.node, target.in_locks(span), &inherited);
     locker.or_else(|| (purpose == Purpose::Benchmark).then(mapper)?)
 }
 

@@ -10,7 +10,7 @@ use crate::memory::description::Memory;
 use crate::memory::device::error::Refusal;
 use crate::memory::device::{Purpose, page_bytes};
 use crate::memory::kinds::{Caching, KINDS, Mappable, MemoryKind, Source};
-use crate::system::{Node, NodeKind, Span, System};
+use crate::system::{Node, NodeKind, Span, System, UioDevice, uio_name};
 
 /// Each map of a UIO device has this many of the offsets that locks use.
 const LOCKED_MAP_BYTES: u64 = 1 << 48;
@@ -39,11 +39,16 @@ impl<'a> Target<'a> {
             (_, NodeKind::Foreign(what), _) => {
                 Err(Refusal::Foreign { path: self.region.path.clone(), what: what.clone() })
             }
-            (_, NodeKind::OtherDevice, _) => Err(Refusal::NotVouchedFor(self.region.path.clone())),
+            (_, NodeKind::OtherDevice, _) => Err(Refusal::UnknownDriver(self.region.path.clone())),
             (_, NodeKind::Unknown, Some(ENOENT) | None) if self.region.names_uio() => {
-                let devices =
-                    Vec::from_iter(self.system.uio_devices().iter().map(|it| it.to_string()));
-                Err(Refusal::NoSuchUio { path: self.region.path.clone(), devices })
+                let listed = |all: Vec<UioDevice>| all.iter().map(UioDevice::to_string).collect();
+                let (path, system) = (self.region.path.clone(), self.system);
+                Err(match uio_name(&path).map(|name| (name, system.uio_devices_named(name))) {
+                    Some((name, named)) if named.len() > 1 => {
+                        Refusal::SharedUioName { name: name.to_owned(), devices: listed(named) }
+                    }
+                    _ => Refusal::NoSuchUio { path, devices: listed(system.uio_devices()) },
+                })
             }
             (.., Some(errno)) => Err(self.cannot_open(io::Error::from_raw_os_error(errno))),
             _ => Err(Refusal::Unchecked("its file")),

@@ -56,7 +56,7 @@ impl Stager {
     /// # Safety
     /// `queue` is as for [`Buffer::allocate_shared`](crate::Buffer::allocate_shared).
     pub unsafe fn new(queue: *mut c_void) -> Result<Self, Error> {
-        // SAFETY: the caller vouches for the queue.
+        // SAFETY: the caller guarantees the queue.
         let queue = unsafe { adopt_queue(queue) }?;
         Self::on(&queue, Remapper::for_program(&queue.device().facts))
     }
@@ -113,7 +113,7 @@ impl Stager {
         offset: usize,
         data: &[u8],
     ) -> Result<(), Error> {
-        // SAFETY: the caller vouches for `mem`. A write only reads `data`.
+        // SAFETY: the caller guarantees `mem`. A write only reads `data`.
         unsafe {
             let mem = adopt_mem(&self.queue, mem)?;
             self.stage(Direction::Write, (&mem, offset), data.as_ptr().cast_mut(), data.len())
@@ -131,7 +131,7 @@ impl Stager {
         offset: usize,
         data: &mut [u8],
     ) -> Result<(), Error> {
-        // SAFETY: the caller vouches for `mem`.
+        // SAFETY: the caller guarantees `mem`.
         let mem = unsafe { adopt_mem(&self.queue, mem) }?;
         self.transfer(Direction::Read, (&mem, offset), data).map(drop)
     }

@@ -1,4 +1,4 @@
-//! Asks the vendor's driver where in DDR one of its buffers lies.
+//! Asks Altera's driver where in DDR one of its buffers lies.
 
 use std::ffi::c_void;
 use std::fs;

@@ -1,4 +1,4 @@
-//! The vendor's buffers, seen write-combined.
+//! Altera's buffers, seen write-combined.
 //!
 //! The driver maps them strongly ordered. To the kernel they are ordinary RAM, which /dev/mem with
 //! O_SYNC maps write-combined. A wrong address would overwrite someone's memory, so nothing is
@@ -56,7 +56,7 @@ impl Remapper {
 
     /// For a user's program, by the default configuration. `None` where there can be no view.
     pub fn for_program(device: &DeviceFacts) -> Option<Arc<Self>> {
-        Self::by_default(device).inspect_err(|why| log::debug!("no view, since {why}")).ok()
+        Self::by_default(device).inspect_err(|why| log::debug!("no write-combined mapping, since {why}")).ok()
     }
 
     pub fn by_default(device: &DeviceFacts) -> Result<Arc<Self>, WhyUnavailable> {

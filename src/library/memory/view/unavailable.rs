@@ -11,7 +11,7 @@ pub enum WhyUnavailable {
          [board] profile in the configuration)"
     )]
     OtherChip,
-    #[error("the buffers do not come from the vendor's driver, aclsoc_drv")]
+    #[error("the buffers do not come from Altera's driver, aclsoc_drv")]
     OtherDriver,
     #[error("this design has a second bank of DDR, which belongs to the FPGA")]
     TwoBanks,

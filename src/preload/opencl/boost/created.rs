@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use opencl_sys::*;
 
@@ -15,7 +17,8 @@ use crate::preload::capture::{CallKind, PassedOn};
 use crate::preload::contest::Way;
 use crate::preload::opencl::call::Call;
 use crate::preload::opencl::object::Object;
-use crate::preload::opencl::{queues, stagers};
+use crate::preload::opencl::queues::{self, Watched};
+use crate::preload::opencl::stagers;
 use crate::preload::settings::SETTINGS;
 
 /// The buffers that must still show the flag, with the program's references to each.
@@ -49,6 +52,8 @@ pub unsafe fn create(
         let watched = watched.filter(|_| has_one_device).ok_or(PassedOn::NoQueue)?;
         require(!watched.facts.shares_host_memory, PassedOn::NotPlain)?;
         require(flags & (FLAGS_TO_PASS_ON | CL_MEM_ALLOC_HOST_PTR) == 0, PassedOn::HostFlags)?;
+        let is_idle = |it: &Arc<Watched>| it.context != context.key() || it.is_finished.load(Relaxed);
+        require(queues::all().iter().all(is_idle), PassedOn::DeviceBusy)?;
         let race = Race::enter(watched.device, (call.name, true), len)?;
         // SAFETY: the runtime has just made each buffer, and the program lends its bytes for this call.
         let make = |stager: &mut _, way, _| unsafe {
@@ -70,8 +75,13 @@ pub unsafe fn create(
             filled
         };
         let raced = || {
-            stagers::with(call.cl, &watched, |stager| race.run(stager, 1, make))
-                .ok_or(PassedOn::Failed)
+            let run = |stager: &mut _| {
+                race.run(stager, 1, make).or_else(|| {
+                    race.forget_failure();
+                    None
+                })
+            };
+            stagers::with(call.cl, &watched, run).ok_or(PassedOn::Failed)
         };
         SETTINGS.boosts.then(raced).transpose()
     };

@@ -66,10 +66,15 @@ impl Request<'_> {
         let (call, watched) = (self.call, queues::find(self.queue.raw()));
         let verdict = match watched {
             Some(it) if it.facts.is_altera_soc() => {
-                rules::require(!it.facts.two_banks, PassedOn::SecondBank)
+                let flags = |mem: Object| mem.info(call.cl.clGetMemObjectInfo, CL_MEM_FLAGS);
+                let is_shared = |flags: u64| flags & CL_MEM_ALLOC_HOST_PTR != 0;
+                let is_in_first_bank =
+                    !it.facts.two_banks || describe().and_then(|it| flags(it.mem)).is_some_and(is_shared);
+                rules::require(is_in_first_bank, PassedOn::SecondBank)
             }
             Some(watched) => match self.check(watched, describe) {
                 Ok(job) if SETTINGS.boosts => {
+                    job.watched.note_command(self.blocks);
                     match if self.blocks { self.make_now(&job) } else { self.make_later(job) } {
                         Ok(status) => return status,
                         Err(why) => Err(why),

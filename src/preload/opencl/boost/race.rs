@@ -23,6 +23,8 @@ const LEAST_RACED_BYTES: u64 = 32 << 20;
 const BLOCK_NS: f32 = 3e6;
 /// The runtime's first transfers pay for its own setting up.
 const OWN_TIMINGS_FIRST: u32 = 3;
+/// Calls that do not block are taken before any of them has been timed. So many can show a winner.
+const MOST_UNPROVEN_CALLS: usize = 8;
 /// Enough of a long transfer to show a way's rate.
 const TRIAL_BYTES: usize = 8 << 20;
 
@@ -86,6 +88,10 @@ impl Race {
         require(is_forced || offered_bytes >= LEAST_RACED_BYTES, PassedOn::TooFew)?;
         let settled = if is_forced { Some(Way::Direct) } else { kind.contest.settled(len) };
         require(settled != Some(Way::Own), PassedOn::NoSlower)?;
+        // The table holds one reference, and so does each call that is under way.
+        let under_way = Arc::strong_count(&kind) - 2;
+        let is_proven = is_forced || !kind.contest.is_held_by_program();
+        require(is_proven || under_way < MOST_UNPROVEN_CALLS, PassedOn::QueuedAhead)?;
         // Measured on an H100: one more small command, or two and a user event.
         let overhead_ns = if blocks { 15_000 } else { 100_000 };
         Ok(Self { account, kind, len, is_settled: settled.is_some(), overhead_ns })
@@ -138,6 +144,11 @@ impl Race {
             recorder.opencl_gain(self.own_cost() * self.len as f32, taken_ns);
         }
         Some(require(2 * staged >= units, why))
+    }
+
+    /// For a call that the runtime refuses in its own way too, so that staging is not to blame.
+    pub fn forget_failure(&self) {
+        self.account.has_failed.store(false, Relaxed);
     }
 
     /// In nanoseconds a byte, or 0 if it has not been timed.

@@ -229,7 +229,7 @@ impl Transfer {
     /// # Safety
     /// The buffer is live, and the program lends the host's bytes until this returns.
     pub unsafe fn by_runtime(&self, stager: &Stager) -> Option<()> {
-        // SAFETY: the caller vouches for both.
+        // SAFETY: the caller guarantees both.
         let event =
             stager.queue.start(|queue, event| unsafe { self.enqueue(queue, NO_WAITS, event) });
         event.ok()?.wait().ok().map(drop)
@@ -240,7 +240,7 @@ impl Transfer {
     pub unsafe fn staged(&self, stager: &mut Stager) -> Option<()> {
         let (mem, offset, start, len) =
             (self.mem.raw(), self.origin[1], self.host.start, self.host.len());
-        // SAFETY: the caller vouches for all of it, and a band fits the slot that it is given.
+        // SAFETY: the caller guarantees all of it, and a band fits the slot that it is given.
         unsafe {
             match (stager.ring.blocks(), self.direction) {
                 (0, Direction::Write) => {

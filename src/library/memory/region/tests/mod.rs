@@ -31,7 +31,7 @@ fn refusal(board: &Board, region: &Region) -> Refusal {
     let opened = try_open(board, region, memory.mapping.unwrap_or(Mapping::Sync));
     let error = opened.err().expect("it was mapped");
     assert_eq!(verdict.unwrap_err().to_string(), error.to_string());
-    assert!(error.to_string().contains("; "), "no cure in: {error}");
+    assert!(error.to_string().contains("; "), "no fix in: {error}");
     error.refusal
 }
 
@@ -94,7 +94,7 @@ fn refuses_what_is_neither_a_file_nor_a_known_device() {
     let board = Board::new();
     symlink("/dev/zero", board.path("dev/unknown")).unwrap();
     nix::unistd::mkfifo(&board.path("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    assert!(matches!(refusal(&board, &region("/dev/unknown", 0, 4096)), Refusal::NotVouchedFor(_)));
+    assert!(matches!(refusal(&board, &region("/dev/unknown", 0, 4096)), Refusal::UnknownDriver(_)));
     for path in [board.path("pipe"), board.path("proc"), "/proc/version".into()] {
         assert!(matches!(refusal(&board, &region(path, 0, 4096)), Refusal::Foreign { .. }));
     }
@@ -106,7 +106,7 @@ fn a_real_device_cannot_stand_in_for_dev_mem() {
     board.remove("dev/mem");
     symlink("/dev/zero", board.path("dev/mem")).unwrap();
     let safe = region("/dev/mem", 0x3000_0000, MIB);
-    assert!(matches!(refusal(&board, &safe), Refusal::NotVouchedFor(_)));
+    assert!(matches!(refusal(&board, &safe), Refusal::UnknownDriver(_)));
 }
 
 #[test]
