@@ -61,14 +61,19 @@ def frames(session: Session) -> None:
     with built(str(ROOT / "tests/layer/frames.c"), "-lOpenCL") as program:
         for width, height, on_gpu in ((1920, 1080, 2), (1280, 720, 1.6)):
             for style in ("blocking", "queued", "rect", "image", "created"):
-                boosted, alone = both_ways(session, "boost", program, style, 300, width, height)[style]
+                boosted, alone = both_ways(session, "boost", program, style, 300, width, height)[
+                    style
+                ]
                 figure = f"{alone * 1e3:.2f} / {boosted * 1e3:.2f} ms = {alone / boosted:.2f}"
                 least = on_gpu if has_gpu() else 0.95
                 is_met = alone / boosted >= least
                 session.verdict(f"{style}, {height}p", figure, f"at least {least}", is_met=is_met)
     for mib in (8, 32, 256):
         boosted, alone = both_ways(session, "boost", transfers(), "three", mib << 20)["three"]
-        figure, is_met = f"{alone * 1e3:.1f} / {boosted * 1e3:.1f} ms", alone / boosted >= 0.95 or boosted - alone <= 5e-3
+        figure, is_met = (
+            f"{alone * 1e3:.1f} / {boosted * 1e3:.1f} ms",
+            alone / boosted >= 0.95 or boosted - alone <= 5e-3,
+        )
         session.verdict(f"three of {mib} MiB", figure, "0.95, or 5 ms more", is_met=is_met)
 
 
@@ -81,7 +86,9 @@ def ffmpeg(session: Session) -> None:
     def run(mode: str) -> Rates:
         with tempfile.NamedTemporaryFile() as report:
             under = [session.program(), mode, "--format=json", f"--output={report.name}", "--"]
-            frames.add(output(*under, "ffmpeg", *source.split(), "-vf", filters, "-f", "framecrc", "-"))
+            frames.add(
+                output(*under, "ffmpeg", *source.split(), "-vf", filters, "-f", "framecrc", "-")
+            )
             calls = json.loads(Path(report.name).read_text())["calls"]
         return {mode: sum(it["wall_ns"] for it in calls if it["kind"] in ("write", "read", "wait"))}
 

@@ -33,7 +33,8 @@ pub fn run(args: Args) -> Outcome {
         bash.arg(folder.path().join(SCRIPT)).args(args.arguments);
         bash.env("SOCMEM_COMMAND", crate::installed::BUILD_AOCX).status()
     };
-    let cannot_run = |cause| Failure::unavailable(format!("cannot run {SCRIPT} with bash: {cause}"));
+    let cannot_run =
+        |cause| Failure::unavailable(format!("cannot run {SCRIPT} with bash: {cause}"));
     // The script has given the cause, and its status is this command's.
     match run_script().map_err(cannot_run)?.code() {
         Some(2) => std::process::exit(2),

@@ -49,7 +49,8 @@ fn write_man_page(command: &clap::Command, page: &mut impl Write) -> io::Result<
 #[test]
 fn the_man_page_and_the_completions_are_current() {
     let mut command = Cli::command().disable_help_subcommand(true);
-    let files = [(Shell::Bash, "socmem.bash"), (Shell::Zsh, "_socmem"), (Shell::Fish, "socmem.fish")];
+    let files =
+        [(Shell::Bash, "socmem.bash"), (Shell::Zsh, "_socmem"), (Shell::Fish, "socmem.fish")];
     for (shell, name) in files {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut command, "socmem", &mut script);

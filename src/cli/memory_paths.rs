@@ -20,7 +20,8 @@ pub fn add_regions_for_paths(
     let earlier = request.like.iter().flat_map(|it| &it.request).flat_map(|it| &it.memory);
     let mut paths = Vec::from_iter(request.selection.memory.iter().chain(earlier).cloned());
     paths.retain(|name| {
-        let is_named = MemoryKind::named(name) != MemoryKind::Unknown || config.region(name).is_some();
+        let is_named =
+            MemoryKind::named(name) != MemoryKind::Unknown || config.region(name).is_some();
         !is_named && (by_path::is_path(name) || Path::new(name).is_file())
     });
     if paths.is_empty() && scratch {

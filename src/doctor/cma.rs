@@ -113,10 +113,7 @@ fn remedy(system: &System, wanted: u64) -> String {
             (asked / 2).min(surely_fits(system)).div_ceil(4 * MIB) * 4,
             BOARD_MANUAL
         ),
-        _ => format!(
-            "Boot with cma={mib}M on the kernel's command line ({}).",
-            BOARD_MANUAL
-        ),
+        _ => format!("Boot with cma={mib}M on the kernel's command line ({}).", BOARD_MANUAL),
     };
     format!("{advice}{caveat}{}", node.unwrap_or_default())
 }

@@ -193,7 +193,8 @@ fn next_step(plan: &Plan, config: &Config) -> String {
     let mut steps = Vec::from_iter(measure::advice(&unconfigured_buffers(system, config)));
     match plan.first_region() {
         _ if !config.regions.is_empty() => steps.push(
-            "Nothing needs to change here. A region that cannot be used has its own finding.".into(),
+            "Nothing needs to change here. A region that cannot be used has its own finding."
+                .into(),
         ),
         Some(need) if !system.layout().ddr.is_empty() && system.dma_buffers().is_empty() => {
             steps.push(format!(

@@ -137,11 +137,7 @@ const NO_ROOM: &str = "No free part of Linux's RAM holds a pool of that size. Ma
 
 fn apply(source: &str, system: &System) -> String {
     let rebuild = "First rebuild the kernel with CONFIG_DMA_CMA=y, which such a pool needs. ";
-    format!(
-        "{}{}",
-        if system.lacks_dma_cma() { rebuild } else { "" },
-        placement::apply(source)
-    )
+    format!("{}{}", if system.lacks_dma_cma() { rebuild } else { "" }, placement::apply(source))
 }
 
 /// What to do in place of all the pools, on a kernel that is too old for them.

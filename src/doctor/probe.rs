@@ -65,8 +65,7 @@ fn why_no_room(size: u64, system: &System) -> (String, String) {
     }
     let asked = parameters_without_device(system).into_iter().map(|it| it.1);
     let made = system.dma_buffers().into_iter().filter_map(|it| Some(it.span?.size()));
-    let remedy =
-        pools::enlarge_default_pool(asked.chain(made).fold(0, u64::saturating_add));
+    let remedy = pools::enlarge_default_pool(asked.chain(made).fold(0, u64::saturating_add));
     match (system.default_cma_bytes(), system.meminfo("CmaFree")) {
         (Some(total), Some(free)) if free.min(total) < size => (
             format!(

@@ -160,7 +160,8 @@ impl Contest {
         let least_ns = scores.cost(winner) * bytes;
         // Even a trial that is as fast disturbs the caches.
         let lost_ns = if way == winner { 0.0 } else { (ns - least_ns).max(ns / 4.0) + timing_ns };
-        let untimed_bytes = (scores.granted_bytes - self.untimed_bytes.load(Relaxed) as f32).max(0.0);
+        let untimed_bytes =
+            (scores.granted_bytes - self.untimed_bytes.load(Relaxed) as f32).max(0.0);
         let earned_ns = TRIAL_SHARE * (least_ns + scores.cost(winner) * untimed_bytes);
         scores.credit_ns = (scores.credit_ns + earned_ns - lost_ns).min(0.0);
         let is_known =

@@ -54,7 +54,9 @@ def check_second_mappings(board, is_64_bit):
         return set(output(board, f"{boosted} {steps} list").splitlines())
 
     written, own = f"other rw {WRITE_COMBINED}", f"own rw {STRONGLY_ORDERED}"
-    assert mappings("put") == {"own rw absent", written} | ({"other r- absent"} if is_64_bit else set())
+    assert mappings("put") == {"own rw absent", written} | (
+        {"other r- absent"} if is_64_bit else set()
+    )
     if is_64_bit:
         assert mappings("put get") == {"own rw absent", written, f"other r- {CACHED}"}
         assert own in mappings("put dma put dma look")

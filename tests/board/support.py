@@ -103,6 +103,11 @@ def linked_to_socmem(arch="armv7"):
     return ["-I", ROOT / "include", "-L", unpacked(packages(arch)[0]) / "usr/lib", "-lsocmem"]
 
 
+def example(page, kind):
+    """The first code block of that kind in a page of the manual."""
+    return (ROOT / page).read_text().split(f"```{kind}\n")[1].split("```")[0]
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 

@@ -6,7 +6,16 @@ import re
 import pytest
 from daemon_checks import CONFIG, installed_files
 from ring_checks import CPU_SIDES, check_ring
-from support import HERE, assert_main_job, compile_program, linked_to_socmem, packages, verified
+from support import (
+    HERE,
+    ROOT,
+    assert_main_job,
+    compile_program,
+    example,
+    linked_to_socmem,
+    packages,
+    verified,
+)
 from virtual_board import ZynqMp, region
 
 ARCH = "aarch64"
@@ -30,7 +39,9 @@ REGIONS = (
 @pytest.fixture(scope="module")
 def board(tmp_path_factory):
     with ZynqMp(tmp_path_factory.mktemp("zynqmp")) as board:
-        assert "socmem run" in board.deploy().stdout
+        for page in ("README.md", "docs/board.md"):
+            script = example(page, "sh deploy")
+            assert "socmem run" in board.desk("bash", "-ec", script, cwd=ROOT).stdout
         board.sh(f"cat >>{CONFIG}; /etc/init.d/socmem restart", stdin=REGIONS.encode())
         yield board
 
@@ -52,15 +63,15 @@ def test_doctor_knows_the_chip_and_says_nothing_of_alteras(board):
     assert not re.search("altera|aocl|acl0|cyclone|hps2fpga", json.dumps(report), re.IGNORECASE)
 
 
-def test_the_regions_that_doctor_offers_work(board):
+def test_the_region_that_doctor_offers_works(board):
     board.put("/tmp/offered.toml", "")
     report = board.json("socmem doctor --config /tmp/offered.toml", status=1)
     remedy = by_id(report)["memory-layout"]["remedy"]
-    board.put("/tmp/offered.toml", "\n".join(re.findall(r"^  .*", remedy, re.MULTILINE)))
-    names = "--memory ddr-share,uio0 --config /tmp/offered.toml"
+    board.put("/tmp/offered.toml", "\n".join(re.findall(r"^  (?!socmem).*", remedy, re.MULTILINE)))
+    names = "--memory ddr-share --config /tmp/offered.toml"
     record = board.json(f"socmem bench copy --read-only --size 64K {names}")
     found = {it["name"]: it["physical_address"] for it in record["memories"]}
-    assert found == {"heap": None, "ddr-share": ADDRESSES["low"], "uio0": 0x8_5000_0000}
+    assert found == {"heap": None, "ddr-share": ADDRESSES["low"]}
 
 
 def test_the_main_job_runs_on_each_region_and_leaves_the_registers_alone(board):
@@ -112,7 +123,7 @@ def test_a_uio_map_needs_no_root(board):
     assert verified(json.loads(board.sh(command).stdout))
 
 
-def test_another_drivers_device_is_measured_only_if_the_user_vouches_for_it(board):
+def test_another_drivers_device_is_measured_only_if_the_user_says_that_it_is_memory(board):
     other = '[[region]]\nname = "other"\npath = "/dev/zero"\nsize = "1M"\nscratch = true\n'
     command = "socmem bench paths --config /tmp/other.toml --memory other --size 64K --time 3s"
     board.put("/tmp/other.toml", other)
@@ -128,7 +139,7 @@ def test_the_layer_sees_a_programs_uio_mapping(board):
     assert "is not cached" not in untouched
     said = board.sh(f'socmem trace -- python3 -c "{script}; all(m[:] for _ in range(50))"').stderr
     assert "/dev/uio0 is not cached" in said
-    assert "docs/zynq.md" in said
+    assert "\n  socmem bench --memory /dev/uio0:1\n" in said
 
 
 @pytest.mark.parametrize(

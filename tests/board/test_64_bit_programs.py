@@ -1,5 +1,7 @@
 """Programs with no OpenCL on the 64-bit virtual board, where an unaligned access can fault."""
 
+import json
+import re
 import signal
 
 import pytest
@@ -13,7 +15,7 @@ from program_checks import (
     place_of,
     report,
 )
-from support import HERE
+from support import HERE, verified
 from virtual_board import ZynqMp
 
 UNALIGNED = HERE / "programs/unaligned.c"
@@ -149,3 +151,41 @@ def test_trace_names_the_lines_of_a_memcpy_and_of_a_loop(board):
 
 def test_boost_copies_through_faster_mappings_and_a_dma_engine_sees_the_same_bytes(board):
     check_second_mappings(board, is_64_bit=True)
+
+
+def test_two_commands_give_a_uio_maps_rates_and_change_no_byte(board):
+    script = "import hashlib, mmap, os; m = mmap.mmap(os.open('/dev/uio0', os.O_RDWR), 32 << 20, "
+    checksum = f'python3 -c "{script} offset=4096); print(hashlib.md5(m[:]).hexdigest())"'
+    before = output(board, checksum)
+    advice = output(board, "socmem doctor", status=1)
+    [command] = re.findall(r"^ +(socmem bench --memory /dev/uio.*)", advice, re.MULTILINE)
+    results = [it for it in board.json(command)["results"] if it["memory"] == "/dev/uio0:1"]
+    measured = {(it["case"], it["method"]) for it in results if it.get("bytes_per_s")}
+    assert {("read", "libc"), ("read", "tuned")} <= measured
+    assert output(board, checksum) == before
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "cause"),
+    [
+        ("/dev/uio0", 1, "own registers"),
+        ("/dev/uio1", 1, "System RAM"),
+        ("/dev/mem:0x20000000+1M", 1, "System RAM"),
+        ("/dev/block-device", 2, "a block device"),
+        ("/dev/zero", 2, "/dev/zero:0+1M"),
+    ],
+)
+def test_a_path_that_is_refused_gets_a_line_that_works(board, path, status, cause):
+    board.sh("[ -e /dev/block-device ] || mknod /dev/block-device b 1 0")
+    said = board.sh(f"socmem bench --memory {path}", status=status).stderr
+    assert cause in said
+    board.sh(said.split("This works here: ")[1].strip() + " --size 4K --time 2s")
+
+
+def test_a_cached_u_dma_buf_needs_no_root(board):
+    board.sh("chmod 666 /dev/udmabuf0")
+    command = (
+        "socmem bench copy --memory /dev/udmabuf0 --scratch --size 16K --time 3s --format json"
+    )
+    record = json.loads(output(board, f"su guest -c '{command}'"))
+    assert "cached" in {it["mapping"] for it in verified(record)}

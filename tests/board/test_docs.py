@@ -1,9 +1,9 @@
-"""The manual's links, which go stale when a heading or a file is renamed."""
+"""The manual's links, which go stale when a heading or a file is renamed, and its device tree."""
 
 import re
 
 import pytest
-from support import ROOT
+from support import ROOT, example, rig, run, with_fragment
 
 
 def prose(page):
@@ -22,8 +22,15 @@ def leads_somewhere(page, link):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda it: it.name
+    "page", [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))], ids=lambda it: it.name
 )
 def test_every_link_leads_somewhere(page):
     links = re.findall(r"\]\((?!https://)([^)]+)\)", prose(page))
     assert [it for it in links if not leads_somewhere(page, it)] == []
+
+
+def test_the_uio_node_compiles_into_a_krias_tree_and_gets_its_interrupt_controller(tmp_path):
+    kria = rig("fetch-linux") / "trees/zynqmp-kv260.dtb"
+    tree = with_fragment(kria, example("docs/board.md", "dts"), tmp_path)
+    parent = run("fdtget", tree, "/engine@a0000000", "interrupt-parent").stdout
+    assert parent == run("fdtget", tree, "/axi/interrupt-controller@f9010000", "phandle").stdout

@@ -1,6 +1,7 @@
-"""What the packages for both architectures hold, checked without a board."""
+"""What the packages for each architecture hold, checked without a board."""
 
 import gzip
+import json
 import os
 import re
 import shutil
@@ -8,12 +9,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import HERE, ROOT, STRICT_C, compile_program, packages, run, unpacked
+from support import HERE, ROOT, STRICT_C, compile_program, packages, run, unpacked, verified
 
 CHECK_ABI = ROOT / "cross/check-abi"
+RELEASE = ROOT / "board/package/release"
 FROM_LIBC = {"memcpy", "memmove", "memset"}
-DEBIANS = {"armv7": "armhf", "aarch64": "arm64"}
-NEW_GCC = {"armv7": "arm-linux-gnueabihf-gcc", "aarch64": "aarch64-linux-gnu-gcc"}
+DEBIANS = {"armv7": "armhf", "aarch64": "arm64", "x86_64": "amd64"}
+NEW_GCC = {"armv7": "arm-linux-gnueabihf-gcc", "aarch64": "aarch64-linux-gnu-gcc", "x86_64": "gcc"}
 
 
 @pytest.fixture(params=DEBIANS)
@@ -27,6 +29,11 @@ def files(arch):
     return unpacked(packages(arch)[0])
 
 
+@pytest.fixture(scope="module")
+def release():
+    return Path(run(RELEASE, timeout=3600).stdout.strip())
+
+
 def memory_routines(file):
     """The C library's memory routines that a file imports, and those that it has itself."""
     rows = map(str.split, run("readelf", "--wide", "--syms", file).stdout.splitlines())
@@ -35,7 +42,7 @@ def memory_routines(file):
     return [{name for name, undefined in symbols if undefined == it} for it in (True, False)]
 
 
-def test_the_armv7_binary_is_at_most_5_mib():
+def test_the_armv7_binary_is_at_most_12_mib():
     assert (unpacked(packages()[0]) / "usr/bin/socmem").stat().st_size <= 12 << 20
 
 
@@ -44,9 +51,21 @@ def test_the_deb_names_its_architecture(arch):
     assert said.strip() == DEBIANS[arch]
 
 
-def test_the_wheel_holds_that_architectures_library(arch, files):
-    wheel = run(ROOT / "board/package/build-wheel", arch).stdout.strip()
-    assert wheel.endswith(f"-py3-none-linux_{arch.replace('v7', 'v7l')}.whl")
+def test_a_release_has_four_files_for_each_architecture_and_their_checksums(release):
+    checked = run("sha256sum", "--check", "SHA256SUMS", cwd=release).stdout.splitlines()
+    assert len(checked) == len(list(release.iterdir())) - 1 == 4 * len(DEBIANS)
+    assert "Cargo.toml says" in run(RELEASE, "v9.9.9", status=2).stderr
+
+
+def test_the_binary_for_a_pc_traces_a_program_with_no_other_file(release, tmp_path):
+    [binary] = release.glob("*-x86_64")
+    done = run(binary, "trace", "--", "echo", "hello", env={"XDG_CACHE_HOME": tmp_path})
+    assert (done.stdout, "echo ran for" in done.stderr) == ("hello\n", True)
+    assert verified(json.loads(run(binary, "bench", "copy", "--size=4K", "--format=json").stdout))
+
+
+def test_the_wheel_holds_that_architectures_library(arch, files, release):
+    [wheel] = release.glob(f"*-py3-none-linux_{arch.replace('v7', 'v7l')}.whl")
     library = zipfile.ZipFile(wheel).read("socmem/libsocmem.so")
     assert library == (files / "usr/lib/libsocmem.so.0").read_bytes()
 
@@ -75,17 +94,22 @@ def test_holds_every_file_that_socmem_or_its_scripts_name(arch, kind):
     assert {it for it in named if not (files / it).exists() and not it.endswith(".aocx")} == set()
 
 
-def test_the_binary_names_no_file_of_the_checkout(files):
-    in_checkout = rb"board/fix-driver|(?<!socmem/)(?:kernels/build-aocx|docs/\w+\.md)"
-    assert re.findall(in_checkout, (files / "usr/bin/socmem").read_bytes()) == []
+def test_advice_names_no_file_that_the_binary_lacks():
+    lines = [line for it in ROOT.glob("src/**/*.rs") for line in it.read_text().splitlines()]
+    code = [line for line in lines if not re.search(r"^\s*//|include_(str|bytes)!|assert", line)]
+    absent = r"/usr/share/doc|board/fix-driver|/fix-driver|kernels/build-aocx|\w\.md\b"
+    assert [line for line in code if re.search(absent, line)] == []
 
 
-def test_build_aocx_works_from_its_installed_place(files, tmp_path):
+@pytest.mark.parametrize("way", ["share/socmem/kernels/build-aocx", "bin/socmem build-aocx"])
+def test_build_aocx_works_from_its_installed_place_and_from_the_binary(way, tmp_path):
     env = {"PATH": f"{HERE}/programs:{os.environ['PATH']}", "AOC_VERSION": "16.0"}
-    script = files / "usr/share/socmem/kernels/build-aocx"
-    image = run(script, "--board", "c5soc_sharedonly", env=env, cwd=tmp_path).stdout.strip()
+    program, *words = way.split()
+    command = [unpacked(packages("x86_64")[0]) / "usr" / program, *words]
+    image = run(*command, "--board", "c5soc_sharedonly", env=env, cwd=tmp_path).stdout.strip()
     assert tmp_path in Path(image).parents
     assert "socmem_check" in Path(image).read_text()
+    assert "name the board" in run(*command, status=2).stderr
 
 
 def test_the_symbol_check_passes_our_build_and_fails_debians(arch, files, tmp_path):
@@ -106,8 +130,8 @@ def test_a_c_program_links_by_pkg_config_with_an_old_or_a_new_glibc(
     env = {"PKG_CONFIG_LIBDIR": libraries / "pkgconfig", "PKG_CONFIG_SYSROOT_DIR": tmp_path}
     flags = run("pkg-config", kind, "--cflags", "--libs", "socmem", env=env).stdout.split()
     run(compiler, *STRICT_C, HERE / "programs/copy-call.c", *flags, "-o", tmp_path / "program")
-    emulate = [ROOT / "cross/emulate", "-E", f"LD_LIBRARY_PATH={libraries}"]
-    assert run(*emulate, tmp_path / "program").stdout == "there and back\n"
+    done = run(ROOT / "cross/emulate", tmp_path / "program", env={"LD_LIBRARY_PATH": libraries})
+    assert done.stdout == "there and back\n"
     # zig gives a C program __aeabi_memcpy and the like, which only jump to these.
     assert not memory_routines(tmp_path / "program")[1] & FROM_LIBC
 

@@ -19,7 +19,12 @@ def install(board, runtime, folder):
     """The programs, linked to the stand-in. Returns what to put before a command."""
     stand_in = [folder / "libintel_soc32_mmd.so", folder / "libalteracl.so"]
     libraries = ["-L", folder, "-Wl,--no-as-needed", *(f"-l:{it.name}" for it in stand_in)]
-    for source in ("examples/divide_before.c", "examples/divide_after.c", "tests/capi/view.c", "tests/layer/host_styles.c"):
+    for source in (
+        "examples/divide_before.c",
+        "examples/divide_after.c",
+        "tests/capi/view.c",
+        "tests/layer/host_styles.c",
+    ):
         program = folder / (ROOT / source).stem
         is_alone = "before" in source or "styles" in source
         ours = [] if is_alone else [*linked_to_socmem(), "-Wl,--allow-shlib-undefined"]

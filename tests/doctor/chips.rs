@@ -134,6 +134,6 @@ fn a_64_bit_chip_gets_source_with_two_cells_and_its_own_page_of_the_manual() {
     board.cells("memory@0/reg", &[0, 0, 0, 0x4000_0000]);
     doctor(&board, 0)
         .says("memory-layout", "remedy", "reg = <0x0 0x30000000 0x0 0x4000000>;")
-        .says("memory-layout", "remedy", "docs/zynq.md")
+        .says("memory-layout", "remedy", "socmem manual board")
         .says("memory-layout", "evidence", "HPC0");
 }

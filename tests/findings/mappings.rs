@@ -243,8 +243,9 @@ fn each_chip_is_sent_to_its_own_coherent_port_and_its_own_page() {
         let machine = json!({"host": {"soc": soc}, "device": null, "memories": memories});
         Findings::of(&with(slow, machine))
     };
-    advice("cyclone-v", "dev-mem").says(UNCACHED[0], &["the ACP", "cures.md"]);
-    advice("zynq-7000", "uio").says(UNCACHED[0], &["UIO maps", "AxUSER[0]", "zynq.md"]);
-    advice("zynqmp", "dev-mem").says(UNCACHED[0], &["HPC0", "zynq.md"]);
+    advice("cyclone-v", "dev-mem").says(UNCACHED[0], &["the ACP", "socmem manual fixing"]);
+    advice("zynq-7000", "uio")
+        .says(UNCACHED[0], &["UIO maps", "AxUSER[0]", "socmem manual fixing"]);
+    advice("zynqmp", "dev-mem").says(UNCACHED[0], &["HPC0", "socmem manual fixing"]);
     assert!(!advice("agilex-7", "mmap").text(UNCACHED[0]).contains("ACP"));
 }

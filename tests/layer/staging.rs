@@ -74,3 +74,13 @@ fn the_runtime_keeps_its_own_way_where_staging_is_slower_or_fails() {
         }
     }
 }
+
+#[test]
+fn calls_that_are_queued_far_ahead_are_passed_on_until_staging_has_won() {
+    let (program, card) = (build("queued_ahead"), Program::preload("tests/capi/as_card.c"));
+    let mut command = under("boost", &program.path());
+    let report = report(&exits(command.env("LD_PRELOAD", card.path()), 0));
+    assert!(total(&report, "write", "boosted") <= 8, "{report:#}");
+    let passed_on = report["passed_on"].to_string();
+    assert!(passed_on.contains("queued before") && passed_on.contains("still have been running"));
+}

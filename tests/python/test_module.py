@@ -1,6 +1,9 @@
 """The Python module, on a region in a regular file."""
 
 import gc
+import os
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -99,3 +102,50 @@ def test_bad_input_names_its_cause_and_writes_nothing(frames, config, misuse, ca
     with pytest.raises(socmem.Error, match=cause):
         misuse(frames)
     assert contents(config) == bytes(SIZE)
+
+
+@pytest.mark.parametrize("spelled", [str, os.fsencode, lambda it: it])
+def test_a_path_needs_no_configuration(config, spelled):
+    with socmem.open(spelled(config.with_name("frames.bin"))) as frames:
+        frames.write(b"abc")
+    with socmem.open_region("frames", config=spelled(config)) as frames:
+        assert bytes(frames.array(shape=3)) == b"abc"
+    with pytest.raises(socmem.RefusedError, match="No such file"):
+        socmem.open(spelled(config.with_name("other.bin")))
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda it: it.write(b"x", offset=SIZE),
+        lambda it: it.load(SIZE),
+        lambda it: it.array(shape=SIZE + 1),
+        lambda it: it.wait(0, 1, 1, 0),
+    ],
+)
+def test_an_exception_that_lives_on_keeps_no_lock(config, misuse):
+    with pytest.raises(socmem.Error) as kept, socmem.open_region("frames", config) as frames:
+        misuse(frames)
+    with socmem.open_region("frames", config) as again:
+        assert (len(again), bool(kept.traceback)) == (SIZE, True)
+
+
+def test_a_subarray_type_adds_its_sides(frames):
+    assert frames.array(dtype="(2,3)u2", shape=5).shape == (5, 2, 3)
+
+
+def test_a_daemonised_program_opens_a_second_range_of_its_file_but_not_its_first_again(config):
+    script = """if True:
+        import os, socmem, sys
+        first = socmem.open(sys.argv[1] + ":0+4K")
+        reader, writer = os.pipe()
+        if os.fork():
+            os._exit(0)
+        os.close(writer)
+        os.read(reader, 1)
+        print(len(socmem.open(sys.argv[1] + ":8K+8K")))
+        socmem.open(sys.argv[1] + ":0+4K")
+    """
+    command = [sys.executable, "-c", script, config.with_name("frames.bin")]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.stdout, "BusyError" in done.stderr) == ("8192\n", True), done.stderr

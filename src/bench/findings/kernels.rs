@@ -80,7 +80,8 @@ fn local_memory(run: &Run) -> Option<Finding> {
     };
     let mut evidence = bests.iter().map(figure).collect::<Vec<_>>().join(" ");
     if run.record.device.as_ref().is_some_and(|device| device.vendor_runtime) {
-        evidence += " Altera's compiler may give global memory a cache, unless the pointer is volatile.";
+        evidence +=
+            " Altera's compiler may give global memory a cache, unless the pointer is volatile.";
     }
     Some(finding(Id::LocalMemory, false, summary, evidence, remedy))
 }

@@ -10,8 +10,6 @@ use super::kept_run::KeptRun;
 use super::queue::{Progress, Submission};
 use super::{Daemon, history};
 use crate::bench::plan::{Request, RequestError};
-use crate::memory::region::by_path;
-use crate::report::measure;
 use crate::bench::record::State;
 use crate::bench::stored;
 use crate::daemon::protocol::{
@@ -19,6 +17,8 @@ use crate::daemon::protocol::{
     RunReply,
 };
 use crate::daemon::store::PinError;
+use crate::memory::region::by_path;
+use crate::report::measure;
 use crate::system::{self, System};
 
 /// An error means that the client is gone or has stalled.

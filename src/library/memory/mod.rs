@@ -30,9 +30,9 @@ mod word;
 pub use allocator::{keep_heap_small, release_free_heap};
 pub use buffer::Buffer;
 pub use classify::{Classified, Driver};
-pub use contents::Contents;
 #[cfg(layer)]
 pub use classify::{classify, classify_unmapped};
+pub use contents::Contents;
 pub use description::{Memory, ProbeRates};
 #[cfg(layer)]
 pub use device::page_bytes;

@@ -59,9 +59,7 @@ pub enum KernelError {
     Refused { path: PathBuf, device: String, cause: ClError },
     #[error("the image leaves out the widest kernels; `{BUILD_AOCX} --wide` adds them")]
     LeftOut,
-    #[error(
-        "the device has no channels; they need an Altera or Intel FPGA, or its emulator"
-    )]
+    #[error("the device has no channels; they need an Altera or Intel FPGA, or its emulator")]
     NoChannels,
     #[error("the runtime could not compile the kernels: {0}: {1}")]
     Compile(ClError, String),

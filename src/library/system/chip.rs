@@ -92,6 +92,11 @@ pub(super) fn is_firmwares(node: &str, chip: Option<&Chip>) -> bool {
 }
 
 impl Chip {
+    #[cfg(test)]
+    pub fn all() -> &'static [Self] {
+        &FILE.chip
+    }
+
     pub fn named(id: &str) -> Option<&'static Self> {
         FILE.chip.iter().find(|chip| chip.id == id)
     }

@@ -79,7 +79,9 @@ pub fn on_this_machine(system: &System) -> Vec<Readable> {
     }
     // Any other node may be firmware's, where even a read can stop the board.
     let ours = system.layout().reserved_spans(|node| node.name.starts_with("socmem"));
-    all.extend(ours.iter().map(|it| (with_range("/dev/mem", it.start, it.size()), Some(it.size()))));
+    all.extend(
+        ours.iter().map(|it| (with_range("/dev/mem", it.start, it.size()), Some(it.size()))),
+    );
     all.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
     let mut all = Vec::from_iter(all.into_iter().filter_map(|(path, _)| readable(path, system)));
     all.sort_by_key(|it| !it.is_memory);

@@ -56,7 +56,9 @@ impl Remapper {
 
     /// For a user's program, by the default configuration. `None` where there can be no view.
     pub fn for_program(device: &DeviceFacts) -> Option<Arc<Self>> {
-        Self::by_default(device).inspect_err(|why| log::debug!("no write-combined mapping, since {why}")).ok()
+        Self::by_default(device)
+            .inspect_err(|why| log::debug!("no write-combined mapping, since {why}"))
+            .ok()
     }
 
     pub fn by_default(device: &DeviceFacts) -> Result<Arc<Self>, WhyUnavailable> {

@@ -52,7 +52,8 @@ pub unsafe fn create(
         let watched = watched.filter(|_| has_one_device).ok_or(PassedOn::NoQueue)?;
         require(!watched.facts.shares_host_memory, PassedOn::NotPlain)?;
         require(flags & (FLAGS_TO_PASS_ON | CL_MEM_ALLOC_HOST_PTR) == 0, PassedOn::HostFlags)?;
-        let is_idle = |it: &Arc<Watched>| it.context != context.key() || it.is_finished.load(Relaxed);
+        let is_idle =
+            |it: &Arc<Watched>| it.context != context.key() || it.is_finished.load(Relaxed);
         require(queues::all().iter().all(is_idle), PassedOn::DeviceBusy)?;
         let race = Race::enter(watched.device, (call.name, true), len)?;
         // SAFETY: the runtime has just made each buffer, and the program lends its bytes for this call.

@@ -68,8 +68,8 @@ impl Request<'_> {
             Some(it) if it.facts.is_altera_soc() => {
                 let flags = |mem: Object| mem.info(call.cl.clGetMemObjectInfo, CL_MEM_FLAGS);
                 let is_shared = |flags: u64| flags & CL_MEM_ALLOC_HOST_PTR != 0;
-                let is_in_first_bank =
-                    !it.facts.two_banks || describe().and_then(|it| flags(it.mem)).is_some_and(is_shared);
+                let is_in_first_bank = !it.facts.two_banks
+                    || describe().and_then(|it| flags(it.mem)).is_some_and(is_shared);
                 rules::require(is_in_first_bank, PassedOn::SecondBank)
             }
             Some(watched) => match self.check(watched, describe) {

@@ -116,7 +116,9 @@ impl Race {
                 false => self.kind.contest.turn(Choices { is_allowed, is_own_costly: false }),
             };
             let trial_units = TRIAL_BYTES.div_ceil(unit_bytes);
-            let part = done..if is_long_shot && units - done >= 4 * trial_units {
+            let is_own_unknown = self.kind.own_timings.load(Relaxed) < OWN_TIMINGS_FIRST;
+            let is_trial = is_long_shot || way == Way::Own && is_own_unknown;
+            let part = done..if is_trial && units - done >= 4 * trial_units {
                 done + trial_units
             } else {
                 units
