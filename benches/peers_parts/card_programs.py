@@ -20,7 +20,8 @@ import ctypes, sys, time, numpy
 library = ctypes.CDLL(sys.argv[1])
 library.map_frame.restype = ctypes.POINTER(ctypes.c_uint8)
 card = numpy.ctypeslib.as_array(library.map_frame(), ({FRAME},))
-for name, turns, work in (("copy", sys.argv[2], card.copy), ("sum", sys.argv[3], card[:200000].sum)):
+jobs = ("copy", sys.argv[2], card.copy), ("sum", sys.argv[3], card[:200000].sum)
+for name, turns, work in jobs:
     start = time.perf_counter()
     for _ in range(int(turns)):
         work()

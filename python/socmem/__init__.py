@@ -5,7 +5,8 @@ with socmem.open("/dev/udmabuf0", mapping="cached") as frames:
     frames.sync_for_cpu(0, image.nbytes)
 """
 
-from ._buffer import Buffer, open_path as _open_path, open_region
+from ._buffer import Buffer, open_region
+from ._buffer import open_path as _open_path
 from ._errors import (
     AlignmentWarning,
     BusyError,

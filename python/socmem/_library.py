@@ -50,7 +50,7 @@ def long_word(what: str, value: int) -> Any:
 class Handle:
     """An open buffer. It closes once no array, call or `Buffer` refers to it.
 
-    A traceback keeps the variables of every function that it passed, so none may be left holding one.
+    A traceback keeps the variables of each function that it passed, so none may still hold one.
     """
 
     def __init__(self, function: str, *arguments: Any) -> None:

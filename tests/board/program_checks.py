@@ -1,4 +1,4 @@
-"""`trace` and `boost` on programs with no OpenCL, for both chips. Only the binary is on the board."""
+"""`trace` and `boost` on programs with no OpenCL, with only the binary on either board."""
 
 import json
 from pathlib import Path

@@ -2,6 +2,7 @@
 
 import pytest
 from program_checks import USES, check_lines, check_second_mappings, install
+from support import assert_main_job
 from virtual_board import CortexA9
 
 
@@ -19,3 +20,12 @@ def test_trace_names_the_lines_of_a_memcpy_and_of_a_loop(board, instructions):
 
 def test_boost_writes_through_a_write_combined_mapping(board):
     check_second_mappings(board, is_64_bit=False)
+
+
+def test_the_binary_alone_measures_a_buffer_by_its_path_and_prints_its_manual(board):
+    # The driver's last page gives a bus error.
+    command = (
+        "socmem bench paths copy --memory /dev/udmabuf0:0+256K --scratch --size 16K --time 20s"
+    )
+    assert_main_job(board.json(command), "/dev/udmabuf0:0+256K")
+    assert board.sh("socmem manual board").stdout.startswith("# On a board")

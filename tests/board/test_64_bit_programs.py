@@ -184,8 +184,6 @@ def test_a_path_that_is_refused_gets_a_line_that_works(board, path, status, caus
 
 def test_a_cached_u_dma_buf_needs_no_root(board):
     board.sh("chmod 666 /dev/udmabuf0")
-    command = (
-        "socmem bench copy --memory /dev/udmabuf0 --scratch --size 16K --time 3s --format json"
-    )
+    command = "socmem bench copy --memory /dev/udmabuf0:0+256K --scratch --size 16K --format json"
     record = json.loads(output(board, f"su guest -c '{command}'"))
     assert "cached" in {it["mapping"] for it in verified(record)}

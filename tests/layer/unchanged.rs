@@ -131,6 +131,7 @@ fn calls_work_on_a_thread_with_16_kib_of_stack() {
     );
     for preload in [None, Some(card.path())] {
         let mut boost = under("boost", &program.path());
+        boost.env("SOCMEM_BOOST_FROM", "1");
         let output = exits(boost.envs(preload.map(|path| ("LD_PRELOAD", path))), 0);
         assert_eq!(total(&report(&output), "read", "boosted"), 1);
     }

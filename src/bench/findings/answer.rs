@@ -97,15 +97,17 @@ fn unanswered(run: &Run, races: &[Race], mappings: &[Inferred]) -> Option<Findin
     let skipped = jobs().filter(|job| is_region(&job.key.memory)).find_map(|job| {
         Some(format!("{} was left out, since {}", job.key.memory_in_words(), job.reason.as_ref()?))
     });
-    let layout = run.record.findings.iter().find(|it| it.id == Id::MemoryLayout);
-    let commands = layout.map(|it| &it.remedy).filter(|it| it.contains(measure::COMMAND));
+    let gives_commands =
+        |it: &Finding| it.id == Id::MemoryLayout && it.remedy.contains(measure::COMMAND);
     let (summary, remedy) = match run.chip() {
         Some(_) => (
             "no memory that the FPGA shares was measured, so this run cannot name the fastest way",
-            commands.map_or(
-                "Run `socmem doctor`, which lists this board's shared memory and how to measure it.",
-                String::as_str,
-            ),
+            match run.record.findings.iter().any(gives_commands) {
+                true => "The finding memory-layout has the command that measures each buffer.",
+                false => {
+                    "Run `socmem doctor`, which lists this board's shared memory and how to measure it."
+                }
+            },
         ),
         None => (
             "zero-copy was not measured against memcpy",

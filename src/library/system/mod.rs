@@ -47,12 +47,12 @@ pub use holders::{Process, locks, own_mapping, process_name};
 #[cfg(feature = "command")]
 pub use host::Host;
 pub use layout::{Claim, Doubt, Layout, Owner, PAGE_BLOCK};
-pub use node::{Node, NodeKind};
+pub use node::{Node, NodeKind, UIO_BY_NAME, uio_name};
 pub use profile::{Profile, profile_names};
 pub use registers::Registers;
 pub use span::Span;
 pub use standing::RESERVED_MEMORY_SINCE;
-pub use uio::{MapOrigin, UIO_BY_NAME, UioDevice, UioMap, uio_name};
+pub use uio::{MapOrigin, UioDevice, UioMap};
 
 /// Whether a program can make a device see what lies in a cached mapping. An x86 keeps its caches
 /// coherent with devices, and 64-bit ARM has instructions for it. A Cortex-A9 has neither.

@@ -10,9 +10,11 @@ use nix::sys::statfs::{PROC_SUPER_MAGIC, SYSFS_MAGIC, statfs};
 use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 
+use super::System;
 use super::parse::FileId;
-use super::{System, uio_name};
 
+/// A path that starts so names a UIO device by its name, which stays the same from boot to boot.
+pub const UIO_BY_NAME: &str = "uio:";
 const DEV_MEM_NUMBER: &str = "1:1";
 /// /dev/mem, /dev/kmem and /dev/port, under any name. They are never taken for another driver's device.
 const RAW_MEMORY: [&str; 3] = [DEV_MEM_NUMBER, "1:2", "1:4"];
@@ -46,6 +48,10 @@ pub enum NodeKind {
     Foreign(String),
     /// It cannot be looked at, or a saved tree does not say.
     Unknown,
+}
+
+pub fn uio_name(path: &Path) -> Option<&str> {
+    path.to_str()?.strip_prefix(UIO_BY_NAME)
 }
 
 impl Node {

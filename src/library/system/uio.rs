@@ -1,14 +1,12 @@
 //! UIO devices and their maps, as sysfs describes them.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::span::Span;
 use super::{DeviceRange, DmaBuffer, System, parse};
 use crate::units::{self, KIB};
 
-/// A path that starts so names a UIO device by its name, which stays the same from boot to boot.
-pub const UIO_BY_NAME: &str = "uio:";
 const CLASS: &str = "sys/class/uio";
 /// The driver that gives out the `reg` of a device-tree node.
 const GENERIC_DRIVER: &str = "uio_pdrv_genirq";
@@ -23,10 +21,6 @@ const MOST_MAPS: u32 = 5;
 /// every physical one. On 32-bit ARM it lies above 1 GiB, among them.
 const PHYSICAL_BELOW: u64 = 1 << 52;
 const KERNELS_32_BIT_FROM: u64 = 1 << 30;
-
-pub fn uio_name(path: &Path) -> Option<&str> {
-    path.to_str()?.strip_prefix(UIO_BY_NAME)
-}
 
 pub struct UioDevice {
     /// Such as `uio0`.

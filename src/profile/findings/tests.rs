@@ -128,7 +128,8 @@ fn only_a_card_is_sent_to_pinned_memory() {
 fn a_card_is_judged_by_its_link_and_by_large_transfers() {
     let remedy = |bytes, rate| slow_transfer(&frames(card(), bytes, rate)).map(|it| it.remedy);
     assert!(remedy(64 * MIB, 8e9).unwrap().starts_with("Run `socmem boost"));
-    assert!(remedy(2 * MIB, 8e9).unwrap().starts_with("Keep the data in pinned"));
+    assert!(remedy(2 * MIB, 8e9).unwrap().starts_with("Run `socmem boost"));
+    assert!(remedy(MIB / 8, 30e6).unwrap().starts_with("Keep the data in pinned"));
     // A small transfer's 40 us are latency, but 4 ms are not.
     assert_eq!((remedy(64 * MIB, 40e9), remedy(4096, 100e6)), (None, None));
     assert!(remedy(4096, 1e6).is_some());

@@ -62,12 +62,21 @@ static ssize_t sync_mode_store(struct device *device, struct device_attribute *i
 	return kstrtouint(text, 0, &mode) ?: len;
 }
 
+/* An emulator has no caches to sync. */
+static ssize_t sync_store(struct device *device, struct device_attribute *it, const char *text, size_t len)
+{
+	return len;
+}
+
+static DEVICE_ATTR(sync_for_cpu, 0200, NULL, sync_store);
+static DEVICE_ATTR(sync_for_device, 0200, NULL, sync_store);
 static DEVICE_ATTR_RO(phys_addr);
 static DEVICE_ATTR_RO(size);
 static DEVICE_ATTR_RO(driver_version);
 static DEVICE_ATTR_RW(sync_mode);
 static struct attribute *buffer_attrs[] = { &dev_attr_phys_addr.attr, &dev_attr_size.attr,
-					    &dev_attr_driver_version.attr, &dev_attr_sync_mode.attr, NULL };
+					    &dev_attr_driver_version.attr, &dev_attr_sync_mode.attr,
+					    &dev_attr_sync_for_cpu.attr, &dev_attr_sync_for_device.attr, NULL };
 ATTRIBUTE_GROUPS(buffer);
 
 static const struct file_operations calls = { .owner = THIS_MODULE, .mmap = map };

@@ -1,4 +1,4 @@
-"""unaligned.py heap|frames: works on memory in place with numpy, and prints a checksum of each result."""
+"""unaligned.py heap|frames: works in place with numpy, and prints each result's checksum."""
 
 import mmap
 import os
