@@ -66,7 +66,7 @@ pub fn readable(path: String, system: &System) -> Option<Readable> {
         .then_some(Readable { path, is_memory: contents == Contents::Memory })
 }
 
-/// The buffers that this machine offers. Known memory comes first, and then the largest.
+/// The buffers that this machine offers. Known memory comes first, and of that the drivers' largest.
 pub fn on_this_machine(system: &System) -> Vec<Readable> {
     let buffers = system.buffers_with_sync_files().into_iter();
     let mut all =
@@ -84,7 +84,7 @@ pub fn on_this_machine(system: &System) -> Vec<Readable> {
     );
     all.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
     let mut all = Vec::from_iter(all.into_iter().filter_map(|(path, _)| readable(path, system)));
-    all.sort_by_key(|it| !it.is_memory);
+    all.sort_by_key(|it| (!it.is_memory, it.path.starts_with("/dev/mem")));
     all
 }
 
