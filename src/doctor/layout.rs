@@ -198,8 +198,8 @@ fn next_step(plan: &Plan, config: &Config) -> String {
         ),
         Some(need) if !system.layout().ddr.is_empty() && system.dma_buffers().is_empty() => {
             steps.push(format!(
-                "The configuration has no [[region]]. You need one only for the daemon to measure a \
-                 fixed range of addresses. {}",
+                "trace, boost and OpenCL need no more. The rest is only for a [[region]] in /dev/mem, \
+                 of which the configuration has none. {}",
                 plan.fix_in_words(need, None)
             ));
         }

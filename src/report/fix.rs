@@ -1,6 +1,7 @@
 //! The one place that picks the fix for a slow mapping, for a run, a trace and `doctor` alike.
 
 use crate::config::Mapping;
+use crate::installed::FIXES_MANUAL;
 use crate::memory::{Driver, Memory, MemoryKind};
 use crate::platform::Platform;
 use crate::system::Chip;
@@ -120,7 +121,8 @@ pub fn for_alignment(kind: MemoryKind) -> String {
         false => "",
     };
     format!(
-        "work in ordinary memory, and move the data in large pieces with {COPY_CALLS}, which align each access.{other_mapping}"
+        "work in ordinary memory, and move the data by a loop of aligned, volatile words, or with the library's \
+         {COPY_CALLS} (`socmem manual library`).{other_mapping}"
     )
 }
 
@@ -173,7 +175,7 @@ pub fn for_altera_program(boost: Option<&str>, why_not_remapped: Option<&str>) -
         (None, None) => format!("Run {patch}, to make all its buffers write-combined. {gain}"),
         (None, Some(boost)) => format!(
             "Run `{boost}` as root, to make the buffers write-combined. {gain} To make it last, run \
-             {patch}."
+             {patch}; see {FIXES_MANUAL}."
         ),
     }
 }

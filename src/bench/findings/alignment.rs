@@ -41,7 +41,7 @@ pub fn finding(record: &Record, races: &[Race]) -> Option<Finding> {
     };
     let remedy = format!(
         "Your own program can get that signal at an odd length or address. So can memset, \
-         numpy, and loops that the compiler has vectorised. {fix}"
+         numpy, and loops that the compiler has vectorised. `socmem boost -- PROGRAM` mends that. {fix}"
     );
     let summary = format!("memcpy can end a program with SIGBUS in {}", list(&names));
     (!names.is_empty()).then(|| make(Id::MemcpyFaults, true, summary, evidence, remedy))

@@ -72,9 +72,6 @@ pub fn answer(observed: &Observed) -> Option<String> {
 /// What changes how the figures are to be read.
 pub fn notices(observed: &Observed) -> Vec<String> {
     let mut notices = Vec::new();
-    if observed.machine.is_emulated() {
-        notices.push("It ran under an emulator, so no time here is a board's.".to_owned());
-    }
     match observed.program.as_ref().map(|program| (program.signal, program.exit)) {
         Some((Some(_), _)) if observed.fault.is_some() => {
             notices.push("It died of that.".to_owned())
@@ -86,6 +83,9 @@ pub fn notices(observed: &Observed) -> Vec<String> {
         }
         Some((None, exit)) if exit != 0 => notices.push(format!("It exited with status {exit}.")),
         _ => {}
+    }
+    if observed.machine.is_emulated() {
+        notices.push("It ran under an emulator, so no time here is a board's.".to_owned());
     }
     if observed.is_boosted && !observed.calls.is_empty() {
         let boosted = observed.total(&CallKind::ALL, |call| call.boosted);
