@@ -133,3 +133,12 @@ fn each_page_that_advice_names_is_in_the_binary() {
         assert!(text.starts_with(&format!("# {title}")), "{text}");
     }
 }
+
+#[test]
+fn doctor_gives_the_command_for_ddr_that_mem_cut_off() {
+    let board = Board::cut_short();
+    let report = stdout(&exits(&mut socmem(&board, "doctor"), 0));
+    let command = "bench --memory /dev/mem:0x30000000+0x10000000";
+    assert!(report.contains(&format!("  socmem {command}\n")), "{report}");
+    exits(&mut socmem(&board, &format!("{command} {QUICK}")), 0);
+}

@@ -24,6 +24,8 @@ enum Page {
     Performance,
     /// Three commands that would confirm socmem on a real board
     FirstBoard,
+    /// What changed, and how to upgrade
+    Changelog,
 }
 
 #[derive(clap::Args)]
@@ -42,6 +44,7 @@ pub fn run(args: Args) -> Outcome {
         Page::Questions => include_str!("../../docs/questions.md"),
         Page::Reference => include_str!("../../docs/reference.md"),
         Page::Performance => include_str!("../../docs/performance.md"),
+        Page::Changelog => include_str!("../../CHANGELOG.md"),
         Page::FirstBoard => include_str!("../../docs/first-board.md"),
     };
     match io::stdout().write_all(text.as_bytes()) {

@@ -74,7 +74,7 @@ fn driver_missing(
             "is not loaded",
             "There is no /dev/acl0, and /proc/modules does not list aclsoc_drv.",
             format!(
-                "Memory that you describe in the configuration is measured without it. {}",
+                "Memory that is not OpenCL's is measured without it. {}",
                 how_to_load(system, config, installed)
             ),
         )

@@ -24,8 +24,6 @@ def test_boost_writes_through_a_write_combined_mapping(board):
 
 def test_the_binary_alone_measures_a_buffer_by_its_path_and_prints_its_manual(board):
     # The driver's last page gives a bus error.
-    command = (
-        "socmem bench paths copy --memory /dev/udmabuf0:0+256K --scratch --size 16K"
-    )
+    command = "socmem bench paths copy --memory /dev/udmabuf0:0+256K --scratch --size 16K"
     assert_main_job(board.json(command), "/dev/udmabuf0:0+256K")
     assert board.sh("socmem manual board").stdout.startswith("# On a board")

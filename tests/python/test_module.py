@@ -134,7 +134,7 @@ def test_a_subarray_type_adds_its_sides(frames):
     assert frames.array(dtype="(2,3)u2", shape=5).shape == (5, 2, 3)
 
 
-def test_a_daemonised_program_opens_a_second_range_of_its_file_but_not_its_first_again(config):
+def test_a_daemonised_program_opens_a_second_range_and_its_first_again_once_that_is_closed(config):
     script = """if True:
         import os, socmem, sys
         first = socmem.open(sys.argv[1] + ":0+4K")
@@ -143,9 +143,13 @@ def test_a_daemonised_program_opens_a_second_range_of_its_file_but_not_its_first
             os._exit(0)
         os.close(writer)
         os.read(reader, 1)
-        print(len(socmem.open(sys.argv[1] + ":8K+8K")))
-        socmem.open(sys.argv[1] + ":0+4K")
+        second = socmem.open(sys.argv[1] + ":8K+8K")
+        try:
+            socmem.open(sys.argv[1] + ":0+4K")
+        except socmem.BusyError:
+            first.close()
+            print(len(second), len(socmem.open(sys.argv[1] + ":0+4K")))
     """
     command = [sys.executable, "-c", script, config.with_name("frames.bin")]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.stdout, "BusyError" in done.stderr) == ("8192\n", True), done.stderr
+    assert done.stdout == "8192 4096\n", done.stderr

@@ -105,7 +105,7 @@ fn unanswered(run: &Run, races: &[Race], mappings: &[Inferred]) -> Option<Findin
             match run.record.findings.iter().any(gives_commands) {
                 true => "The finding memory-layout has the command that measures each buffer.",
                 false => {
-                    "Run `socmem doctor`, which lists this board's shared memory and how to measure it."
+                    "Run `socmem doctor`, which shows this board's memory, and how to get some to measure."
                 }
             },
         ),

@@ -27,7 +27,7 @@ const REPROGRAMMED: &str = "With reprogram = true, the FPGA may now hold a socme
                             does it too.";
 
 const UNSYNCABLE: &str = "without O_SYNC this range may be cached, and no program can sync that for \
-                          the FPGA; to measure it all the same, give the region \
+                          the FPGA; to measure it all the same, give its [[region]] \
                           mappings = [\"sync\", \"plain\"], or coherent = true if your design \
                           goes through a coherent port";
 

@@ -208,6 +208,7 @@ fn refusal(path: &Path) -> impl FnOnce(io::Error) -> Refusal + use<> {
     |cause| Refusal::Open {
         path,
         cause,
-        fix: "this mapping needs the driver's sync_* files writable",
+        fix: "this mapping needs the driver's sync_* files writable, so run as root, let your group \
+              write them, or name another mapping",
     }
 }

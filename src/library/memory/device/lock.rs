@@ -33,11 +33,17 @@ const SETTINGS: Span = Span { start: 1 << 62, end: (1 << 62) + 1 };
 /// child of `fork` keeps this list, as it keeps the mappings and the `flock`s.
 static OPEN_RANGES: Mutex<Vec<(FileId, Span, u32)>> = Mutex::new(Vec::new());
 
+/// Stands for an inherited range that has been closed. Its descriptor, and so its `flock`, stays for
+/// as long as this process locks any of that file.
+const CLOSED: Span = Span { start: u64::MAX, end: u64::MAX };
+
 /// Threads take turns through `LOCKED_FILES`. So the list is locked only if the parent forked in
 /// the middle of a change, and then the child goes without it.
 fn with_open_ranges<T: Default>(work: impl FnOnce(&mut Vec<(FileId, Span, u32)>) -> T) -> T {
-    let _turn = LOCKED_FILES.lock();
-    OPEN_RANGES.try_lock().map(|mut ranges| work(&mut ranges)).unwrap_or_default()
+    let files = LOCKED_FILES.lock();
+    let Ok(mut ranges) = OPEN_RANGES.try_lock() else { return T::default() };
+    ranges.retain(|(id, span, _)| *span != CLOSED || files.contains_key(id));
+    work(&mut ranges)
 }
 
 pub enum LockError {
@@ -201,8 +207,12 @@ impl SettingsLock {
 impl Drop for RangeLock {
     fn drop(&mut self) {
         let Some(holder) = self.holder else { return };
-        with_open_ranges(|open| open.retain(|&it| it != (self.file.id(), self.span, holder)));
-        if holder != std::process::id() {
+        let is_inherited = holder != std::process::id();
+        with_open_ranges(|open| {
+            open.retain(|&it| it != (self.file.id(), self.span, holder));
+            open.extend(is_inherited.then_some((self.file.id(), CLOSED, holder)));
+        });
+        if is_inherited {
             return;
         }
         let mut files = LOCKED_FILES.lock();

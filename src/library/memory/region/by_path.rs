@@ -23,6 +23,7 @@ pub struct Readable {
     pub path: String,
     /// Otherwise it may be registers or a FIFO.
     pub is_memory: bool,
+    pub needs_root: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +44,8 @@ pub fn at_path(text: &OsStr, purpose: Purpose, system: &System) -> Result<Region
     let mut region = parse(text, system).map_err(PathError::Misspelled)?;
     region.scratch = purpose == Purpose::Benchmark;
     if contents(&region, system) == Contents::Registers && region.path != Path::new("/dev/mem") {
-        let cause = "it holds the chip's own registers, where even a read can change something";
+        let cause = "it holds the chip's own registers, where even a read can change something; \
+                     a program that drives them can open them as a [[region]]";
         return Err(PathError::Unsafe(cause.to_owned()));
     }
     let verdicts = describe(&region, purpose, system).into_iter();
@@ -58,12 +60,14 @@ pub fn at_path(text: &OsStr, purpose: Purpose, system: &System) -> Result<Region
 pub fn readable(path: String, system: &System) -> Option<Readable> {
     let region = parse(path.as_ref(), system).ok()?;
     let contents = contents(&region, system);
-    let is_allowed = |(_, verdict): (_, Result<(), super::RegionError>)| {
-        verdict.map_or_else(|error| error.refusal.is_for_lack_of_root(), |()| true)
-    };
-    let is_allowed = describe(&region, Purpose::Reading, system).into_iter().any(is_allowed);
-    (is_allowed && contents != Contents::Registers && !path.contains(','))
-        .then_some(Readable { path, is_memory: contents == Contents::Memory })
+    let verdicts = describe(&region, Purpose::Reading, system);
+    // A lightweight bridge is made for registers.
+    let is_lightweight = verdicts[0].0.bridge.as_ref().is_some_and(|it| it.starts_with("lw"));
+    let errors = || verdicts.iter().map(|(_, verdict)| verdict.as_ref().err());
+    let needs_root = errors().all(|it| it.is_some());
+    let is_allowed = errors().any(|it| it.is_none_or(|it| it.refusal.is_for_lack_of_root()));
+    (is_allowed && contents != Contents::Registers && !is_lightweight && !path.contains(','))
+        .then_some(Readable { path, is_memory: contents == Contents::Memory, needs_root })
 }
 
 /// The buffers that this machine offers. Known memory comes first, and of that the drivers' largest.
@@ -78,7 +82,9 @@ pub fn on_this_machine(system: &System) -> Vec<Readable> {
         all.extend(paths);
     }
     // Any other node may be firmware's, where even a read can stop the board.
-    let ours = system.layout().reserved_spans(|node| node.name.starts_with("socmem"));
+    let layout = system.layout();
+    let mut ours = layout.reserved_spans(|node| node.name.starts_with("socmem"));
+    ours.extend(layout.cut_off.iter().filter(|_| layout.is_cut_by_mem));
     all.extend(
         ours.iter().map(|it| (with_range("/dev/mem", it.start, it.size()), Some(it.size()))),
     );
@@ -127,9 +133,14 @@ fn parse(text: &OsStr, system: &System) -> Result<Region, String> {
             region.map = Some(map.parse().map_err(wrong)?);
         }
         Some(start) => {
+            let is_aligned = units::parse_address(start).is_ok_and(|it| it % page_bytes() == 0);
+            let start = if is_aligned { start } else { "0" };
             return Err(format!(
                 "the range has no size; write it as in {shown}:{start}+{SOME_SIZE}"
             ));
+        }
+        None if shown.starts_with("/dev/uio") && shown.contains(':') => {
+            return Err("give the map's number after the colon, as in /dev/uio0:1".to_owned());
         }
         None => {}
     }
@@ -179,10 +190,16 @@ fn reworded(refusal: &Refusal, region: &Region, system: &System) -> PathError {
             let pages = with_range(&path, span.start, span.size());
             return PathError::Misspelled(format!("the range is not whole pages, as {pages} is"));
         }
-        Refusal::NoSuchMap { .. }
-        | Refusal::Foreign { .. }
-        | Refusal::SharedUioName { .. }
-        | Refusal::PastTheEnd { .. } => return PathError::Misspelled(refusal.to_string()),
+        Refusal::PastTheEnd { len, .. } => {
+            let cause = format!("it has only {}; name a range within that", units::size(*len));
+            return PathError::Misspelled(cause);
+        }
+        Refusal::Open { path, cause, .. } if refusal.is_for_lack_of_root() => {
+            format!("cannot open {path:?}: {cause}; run as root, or let your group use it")
+        }
+        Refusal::NoSuchMap { .. } | Refusal::Foreign { .. } | Refusal::SharedUioName { .. } => {
+            return PathError::Misspelled(refusal.to_string());
+        }
         Refusal::NotInDdr { span, .. }
             if is_dev_mem && contents(region, system) == Contents::Registers =>
         {
