@@ -16,7 +16,7 @@ fn read_modules(folder: &Path, module: &Module, all: &mut BTreeMap<Module, Strin
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
         let child =
-            if name == "mod" { module.clone() } else { [&module, slice::from_ref(&name)].concat() };
+            if name == "mod" { module.clone() } else { [module, slice::from_ref(&name)].concat() };
         if name == "tests" {
             continue;
         } else if path.is_dir() {

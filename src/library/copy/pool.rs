@@ -82,10 +82,13 @@ pub(super) fn with_helpers<T>(
     theirs.and(own).unwrap_or_else(|cause| panic::resume_unwind(cause))
 }
 
+/// To a helper and back.
+type Channels = (SyncSender<(Task, Duration)>, Receiver<thread::Result<()>>);
+
 struct Helper {
     /// A child of `fork` inherits this value, but not the thread.
     process: u32,
-    channels: mem::ManuallyDrop<(SyncSender<(Task, Duration)>, Receiver<thread::Result<()>>)>,
+    channels: mem::ManuallyDrop<Channels>,
 }
 
 impl Helper {
