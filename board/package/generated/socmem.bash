@@ -438,7 +438,7 @@ _socmem() {
             return 0
             ;;
         socmem__subcmd__manual)
-            opts="-h --help readme fixing board library daemon questions reference performance first-board"
+            opts="-h --help readme fixing board library daemon questions reference performance first-board changelog"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
