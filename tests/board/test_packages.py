@@ -60,7 +60,7 @@ def test_a_release_has_four_files_for_each_architecture_and_their_checksums(rele
 def test_the_binary_for_a_pc_traces_a_program_with_no_other_file(release, tmp_path):
     [binary] = release.glob("*-x86_64")
     done = run(binary, "trace", "--", "echo", "hello", env={"XDG_CACHE_HOME": tmp_path})
-    assert (done.stdout, "echo ran for" in done.stderr) == ("hello\n", True)
+    assert (done.stdout, "mapped no device" in done.stderr) == ("hello\n", True)
     assert verified(json.loads(run(binary, "bench", "copy", "--size=4K", "--format=json").stdout))
 
 
@@ -76,9 +76,11 @@ def test_the_linker_moves_code_that_a_cortex_a53_would_get_wrong(tmp_path):
     assert "__CortexA53843419" in run("readelf", "--wide", "--syms", tmp_path / "a").stdout
 
 
-@pytest.mark.parametrize(
-    "file", ["bin/socmem", "lib/socmem/layer.so", "lib/libsocmem.so.0", "lib/libsocmem.a"]
-)
+def test_the_layer_has_its_hooks_in_place_of_memcpy(files):
+    assert memory_routines(files / "usr/lib/socmem/layer.so")[1] >= FROM_LIBC
+
+
+@pytest.mark.parametrize("file", ["bin/socmem", "lib/libsocmem.so.0", "lib/libsocmem.a"])
 def test_memcpy_is_the_boards_own(files, file):
     assert memory_routines(files / "usr" / file) == [FROM_LIBC, set()]
 
