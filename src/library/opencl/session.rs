@@ -18,7 +18,7 @@ pub enum OpenError {
     #[error("cannot load the OpenCL library: {0}")]
     Library(String),
     #[error(
-        "no OpenCL runtime; on a board, source Altera's init_opencl.sh or give \
+        "no OpenCL runtime; on a board, source its SDK's init_opencl.sh or give \
          --opencl-library; elsewhere, install one (Debian: apt install pocl-opencl-icd)"
     )]
     NoRuntime,
