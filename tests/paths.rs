@@ -10,7 +10,7 @@ use common::{distinct, exits, json, stderr, stdout};
 use made_up::Board;
 
 const HOLE: u64 = 0x3000_0000;
-const QUICK: &str = "--size 64K --time 2s";
+const QUICK: &str = "--size 64K";
 
 fn socmem(board: &Board, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_socmem"));

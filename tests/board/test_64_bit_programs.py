@@ -179,7 +179,7 @@ def test_a_path_that_is_refused_gets_a_line_that_works(board, path, status, caus
     board.sh("[ -e /dev/block-device ] || mknod /dev/block-device b 1 0")
     said = board.sh(f"socmem bench --memory {path}", status=status).stderr
     assert cause in said
-    board.sh(said.split("This works here: ")[1].strip() + " --size 4K --time 2s")
+    board.sh(said.split("This works here: ")[1].strip() + " --size 4K")
 
 
 def test_a_cached_u_dma_buf_needs_no_root(board):
