@@ -117,7 +117,7 @@ def test_the_ring_gets_every_frame_whole(board, tmp_path, cpu):
 
 
 def test_a_uio_map_needs_no_root(board):
-    command = "su guest -c 'socmem bench copy --memory frames --size 64K --time 3s --format json'"
+    command = "su guest -c 'socmem bench copy --memory frames --size 64K --time 20s --format json'"
     assert "let your group read and write" in board.sh(command, status=1).stderr
     board.sh("chgrp guest /dev/uio0; chmod 660 /dev/uio0")
     assert verified(json.loads(board.sh(command).stdout))
@@ -125,7 +125,7 @@ def test_a_uio_map_needs_no_root(board):
 
 def test_another_drivers_device_is_measured_only_if_the_user_says_that_it_is_memory(board):
     other = '[[region]]\nname = "other"\npath = "/dev/zero"\nsize = "1M"\nscratch = true\n'
-    command = "socmem bench paths --config /tmp/other.toml --memory other --size 64K --time 3s"
+    command = "socmem bench paths --config /tmp/other.toml --memory other --size 64K --time 20s"
     board.put("/tmp/other.toml", other)
     assert 'set kind = "mmap"' in board.sh(command, status=1).stderr
     board.put("/tmp/other.toml", other + 'kind = "mmap"')
