@@ -60,7 +60,7 @@ fn asks_for_writes(request: &Request) -> bool {
 }
 
 fn refusal(path: &str, cause: &PathError, system: &System) -> Failure {
-    let other = by_path::on_this_machine(system).into_iter().find(|it| it.is_memory);
+    let other = by_path::known_memory(system);
     let other = other.as_ref().map_or_else(|| measure::command("memfd"), measure::command_for);
     let message = format!("cannot measure {path}: {cause}. This works here: {other}");
     match cause {

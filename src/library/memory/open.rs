@@ -199,7 +199,7 @@ fn refused_path(path: &Path, cause: &PathError, system: &System) -> Error {
         PathError::Misspelled(_) => ErrorKind::InvalidArgument,
         PathError::Unsafe(_) => ErrorKind::Refused,
     };
-    let other = by_path::on_this_machine(system).into_iter().find(|it| it.is_memory);
+    let other = by_path::known_memory(system);
     let other = other.map(|it| format!(". This machine has memory at {}", it.path));
     Error::new(kind, format!("cannot use {path:?}: {cause}{}", other.unwrap_or_default()))
 }

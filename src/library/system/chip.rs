@@ -82,6 +82,11 @@ pub fn bridge_names() -> Vec<&'static str> {
     names.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
+/// Such a bridge is made for registers.
+pub fn is_lightweight(bridge: &str) -> bool {
+    bridge.starts_with("lw")
+}
+
 /// Whether firmware uses the child of /reserved-memory that has this name: a word of the name starts
 /// as firmware's do on any chip, or on this one.
 pub(super) fn is_firmwares(node: &str, chip: Option<&Chip>) -> bool {

@@ -34,7 +34,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-pub use chip::{Chip, Fix, bridge_names};
+pub use chip::{Chip, Fix, bridge_names, is_lightweight};
 #[cfg(feature = "command")]
 pub use cma::PoolFault;
 #[cfg(all(feature = "command", any(fuzzing, test)))]

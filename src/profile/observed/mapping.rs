@@ -6,7 +6,7 @@ use super::Machine;
 use crate::copy::MappingType;
 use crate::memory::region::by_path::Readable;
 use crate::memory::{Contents, Driver, MemoryKind};
-use crate::system::Span;
+use crate::system::{Span, is_lightweight};
 use crate::units::KIB;
 
 /// What the chip makers' tools give a block of registers by default.
@@ -61,7 +61,7 @@ impl DeviceMapping {
             (MemoryKind::DevMem, _) if is_small && self.is_behind_bridge => true,
             (MemoryKind::DevMem, None) => false,
             (MemoryKind::DevMem, Some((chip, span))) => match chip.bridge_at(span) {
-                Some(bridge) => bridge.starts_with("lw"),
+                Some(bridge) => is_lightweight(bridge),
                 // What is neither DDR nor FPGA is the chip's own peripherals.
                 None => self.is_outside_ram && !self.is_behind_bridge && !span.lies_in(&chip.ddr),
             },

@@ -10,7 +10,7 @@ use super::{Purpose, Refusal, describe};
 use crate::config::{Region, RegionKind};
 use crate::memory::contents::Contents;
 pub use crate::memory::device::page_bytes;
-use crate::system::{NodeKind, Span, System, UIO_BY_NAME};
+use crate::system::{NodeKind, Span, System, UIO_BY_NAME, is_lightweight};
 use crate::units;
 
 /// A size for an example, where the user has given none.
@@ -61,13 +61,16 @@ pub fn readable(path: String, system: &System) -> Option<Readable> {
     let region = parse(path.as_ref(), system).ok()?;
     let contents = contents(&region, system);
     let verdicts = describe(&region, Purpose::Reading, system);
-    // A lightweight bridge is made for registers.
-    let is_lightweight = verdicts[0].0.bridge.as_ref().is_some_and(|it| it.starts_with("lw"));
+    let is_for_registers = contents == Contents::Registers
+        || verdicts[0].0.bridge.as_deref().is_some_and(is_lightweight);
     let errors = || verdicts.iter().map(|(_, verdict)| verdict.as_ref().err());
     let needs_root = errors().all(|it| it.is_some());
     let is_allowed = errors().any(|it| it.is_none_or(|it| it.refusal.is_for_lack_of_root()));
-    (is_allowed && contents != Contents::Registers && !is_lightweight && !path.contains(','))
-        .then_some(Readable { path, is_memory: contents == Contents::Memory, needs_root })
+    (is_allowed && !is_for_registers && !path.contains(',')).then_some(Readable {
+        path,
+        is_memory: contents == Contents::Memory,
+        needs_root,
+    })
 }
 
 /// The buffers that this machine offers. Known memory comes first, and of that the drivers' largest.
@@ -92,6 +95,11 @@ pub fn on_this_machine(system: &System) -> Vec<Readable> {
     let mut all = Vec::from_iter(all.into_iter().filter_map(|(path, _)| readable(path, system)));
     all.sort_by_key(|it| (!it.is_memory, it.path.starts_with("/dev/mem")));
     all
+}
+
+/// What to offer in place of a path that was refused.
+pub fn known_memory(system: &System) -> Option<Readable> {
+    on_this_machine(system).into_iter().find(|it| it.is_memory)
 }
 
 pub fn with_map(device: &str, map: u64) -> String {
@@ -159,7 +167,7 @@ fn parse(text: &OsStr, system: &System) -> Result<Region, String> {
         (NodeKind::DevMem, Some(size)) => {
             let span = Span::new(region.address, size);
             let bridge = span.and_then(|span| system.chip()?.bridge_at(span));
-            region.bridge = bridge.filter(|it| !it.starts_with("lw")).map(str::to_owned);
+            region.bridge = bridge.filter(|it| !is_lightweight(it)).map(str::to_owned);
         }
         _ => {}
     }
